@@ -1,0 +1,90 @@
+"""Framing, cropping, shifting and warping stacks of images, ink bright on 0."""
+
+import numpy as np
+
+from htmlib.runtime import kernel
+
+MAX_SIDE = 64  # pixels; a network's size and time grow with the area
+
+
+def frame(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Centre images in `shape`, padding with zeros or cropping as each side needs."""
+    framed = np.zeros((len(images), *shape), images.dtype)
+    common = np.minimum(images.shape[1:], shape)
+
+    def middle(array: np.ndarray) -> np.ndarray:
+        top, left = (array.shape[1:] - common) // 2
+        return array[:, top : top + common[0], left : left + common[1]]
+
+    middle(framed)[:] = middle(images)
+    return framed
+
+
+def crop_to_ink(image: np.ndarray, threshold: float = 0) -> np.ndarray:
+    """The smallest rectangle that holds every pixel above `threshold`; a blank image stays whole."""
+    rows, columns = np.nonzero(image > threshold)
+    return image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] if len(rows) else image
+
+
+def shift(images: np.ndarray, down: int, right: int) -> np.ndarray:
+    """Move images by whole pixels, filling with zeros."""
+    (_, height, width), reach = images.shape, max(abs(down), abs(right))
+    padded = frame(images, (height + 2 * reach, width + 2 * reach))
+    return padded[:, reach - down : reach - down + height, reach - right : reach - right + width]
+
+
+def affine(angle: np.ndarray, scales: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Maps for `warp` that rotate by `angle` degrees, then scale and shift, each by (down, right)."""
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    back = np.moveaxis(np.array([[cos, sin], [-sin, cos]]), 2, 0) / scales[:, None, :]
+    return np.concatenate([back, -back @ shifts[:, :, None]], axis=2)
+
+
+@kernel(fastmath=True)
+def _sample(images: np.ndarray, sources: np.ndarray, maps: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    count, _, rows, columns = bends.shape
+    height, width = images.shape[1] - 2, images.shape[2] - 2  # inside a border of zeros
+    warped = np.zeros((count, rows, columns), np.uint8)
+    for i in range(count):
+        image, m = images[sources[i]], maps[i]
+        for row in range(rows):
+            for column in range(columns):
+                v, u = row - (rows - 1) / 2, column - (columns - 1) / 2
+                y = m[0, 0] * v + m[0, 1] * u + m[0, 2] + bends[i, 0, row, column] + (height + 1) / 2
+                x = m[1, 0] * v + m[1, 1] * u + m[1, 2] + bends[i, 1, row, column] + (width + 1) / 2
+                if 0 < y < height + 1 and 0 < x < width + 1:
+                    top, left = int(y), int(x)
+                    y, x = y - top, x - left
+                    upper = (1 - x) * image[top, left] + x * image[top, left + 1]
+                    lower = (1 - x) * image[top + 1, left] + x * image[top + 1, left + 1]
+                    warped[i, row, column] = (1 - y) * upper + y * lower + 0.5
+    return warped
+
+
+def warp(
+    images: np.ndarray,
+    maps: np.ndarray,
+    shape: tuple[int, ...] | None = None,
+    sources: np.ndarray | None = None,
+    bends: np.ndarray | None = None,
+) -> np.ndarray:
+    """Resample images bilinearly about their centres, one result of `shape` for each of `maps`.
+
+    A map (2, 3) takes a place in the result to a place in its source image, by default the image of
+    the same index. `bends` (n, 2, *shape) adds a displacement for each pixel.
+    """
+    padded = frame(images, (images.shape[1] + 2, images.shape[2] + 2))
+    sources = np.arange(len(maps)) if sources is None else sources
+    bends = np.zeros((len(maps), 2, *(shape or images.shape[1:])), np.float32) if bends is None else bends
+    return _sample(padded, sources, np.ascontiguousarray(maps), bends)
+
+
+def distort(images: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
+    """Turn, stretch, move and bend each image a little at random, in proportion to its size."""
+    count, side = len(images), max(images.shape[1:])
+    draws = strength * rng.uniform(-1, 1, (5, count))
+    maps = affine(12 * draws[0], np.exp(0.15 * draws[1:3].T), 0.06 * side * draws[3:].T)
+    # A smooth bend: a few cosine waves along each axis, with random amplitudes.
+    down, across = (np.cos(np.outer(np.linspace(0, np.pi, n), range(4))) for n in images.shape[1:])
+    waves = rng.normal(0, 0.012 * side * strength, (count, 2, 4, 4))
+    return warp(images, maps, bends=(down @ waves @ across.T).astype(np.float32))

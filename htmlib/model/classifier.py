@@ -1,0 +1,122 @@
+"""What both estimators share: checking images and labels, the pixel scale, and saving."""
+
+import os
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from htmlib.imaging import MAX_SIDE
+from htmlib.model.files import write_model
+from htmlib.model.movies import choose_patterns
+from htmlib.model.network import Network
+
+N_EXAMPLES = 1000  # training images that a model keeps, to frame pictures by and to rehearse
+OVERSHOOT = 1.0  # how far values may lie outside the pixel range, in widths of that range
+SLIVER = 0.02  # a batch with ink must span more of the range than this
+COMMON_CONSTRAINTS: dict[str, list] = {
+    "pixel_range": ["array-like", None],
+    "image_shape": ["array-like", None],
+    "random_state": ["random_state"],
+    "n_jobs": [Integral, None],
+}
+
+
+class ImageClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier of grey images, given as (n, height, width) or flattened."""
+
+    pixel_range: tuple[float, float] | None
+    image_shape: tuple[int, int] | None
+    random_state: Any
+    network_: Network
+    classes_: np.ndarray
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write the fitted model to one `.npz` file, whole or not at all. `load_model` reads it."""
+        check_is_fitted(self)
+        write_model(self, path)
+
+    def _rng(self, stream: int = 0) -> np.random.Generator:
+        return np.random.default_rng([check_random_state(self.random_state).randint(2**31), stream])
+
+    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Learn the image shape, pixel range and classes; give uint8 images and class numbers."""
+        self._validate_params()
+        vars(self).pop("network_", None)
+        X, shape = _flatten(X)
+        pixels, labels = validate_data(self, X, y)
+        check_classification_targets(labels)
+        self.classes_, classes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"Training needs at least two classes; got one class, {self.classes_[0]}.")
+        self.image_shape_ = shape or _unflattened_shape(pixels.shape[1], self.image_shape)
+        if max(self.image_shape_) > MAX_SIDE:
+            raise ValueError(f"Images of {_size(self.image_shape_)} pixels exceed {MAX_SIDE} a side; shrink them.")
+        low, high = map(float, (pixels.min(), pixels.max()) if self.pixel_range is None else self.pixel_range)
+        if pixels.min() == pixels.max():
+            raise ValueError(f"The training images are constant: every pixel is {pixels.min()}.")
+        if not low < high:
+            raise ValueError(f"pixel_range must be (low, high) with low below high; got {self.pixel_range}.")
+        self.pixel_range_ = (low, high)
+        images = self._rescale(pixels)
+        kept = choose_patterns(classes, N_EXAMPLES, np.random.default_rng(0))
+        self.examples_, self.example_classes_ = images[kept], classes[kept]
+        return images, classes
+
+    def _images(self, X: ArrayLike) -> np.ndarray:
+        """Check new images against the training images, and give them as uint8."""
+        check_is_fitted(self)
+        X, shape = _flatten(X)
+        if np.shape(X) == self.image_shape_ and self.image_shape_[0] > 1:
+            raise ValueError(f"Got one image of {_size(self.image_shape_)} pixels; give a stack, as image[None].")
+        if shape not in (None, self.image_shape_):
+            raise ValueError(f"The model was fitted on {_size(self.image_shape_)} pixels; got {_size(shape)}.")
+        return self._rescale(validate_data(self, X, reset=False))
+
+    def _rescale(self, pixels: np.ndarray) -> np.ndarray:
+        (low, high), least, most = self.pixel_range_, float(pixels.min()), float(pixels.max())
+        width = high - low
+        outside = least < low - OVERSHOOT * width or most > high + OVERSHOOT * width
+        if outside or 0 < most - least <= SLIVER * width:
+            raise ValueError(
+                f"Pixel values run from {least:g} to {most:g}, {'far outside' if outside else 'only a sliver of'} "
+                f"the model's pixel range of {low:g} to {high:g}. Scale them like the training images."
+            )
+        if pixels.dtype != np.uint8 or (low, high) != (0, 255):
+            pixels = np.rint((pixels - np.float64(low)) * (255 / width)).clip(0, 255)
+        return np.require(pixels, np.uint8, "CW").reshape(-1, *self.image_shape_)
+
+
+def _flatten(X: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """Flatten a stack of images, and give their shape if it was one."""
+    if issparse(X) or hasattr(X, "columns"):
+        return X, None
+    X = np.asarray(X)
+    if X.ndim > 3:
+        raise ValueError(f"Images must be grey, shaped (n, height, width); got {X.shape}.")
+    return (X.reshape(len(X), X.shape[1] * X.shape[2]), X.shape[1:]) if X.ndim == 3 else (X, None)
+
+
+def _unflattened_shape(count: int, declared: tuple[int, int] | None) -> tuple[int, ...]:
+    side = round(count**0.5)
+    if declared is None and side**2 != count:
+        raise ValueError(f"Rows of {count} pixels are not square images; give (n, height, width) or image_shape.")
+    height, width = (side, side) if declared is None else declared
+    return np.empty(count).reshape(height, width).shape
+
+
+def _size(shape: Any) -> str:
+    return "×".join(map(str, shape))

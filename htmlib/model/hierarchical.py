@@ -1,0 +1,229 @@
+"""The hierarchy of Rehn & Maltoni, pretrained and then refined by HSR, as a scikit-learn classifier."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassifier
+from htmlib.model.hsr import BLOCK, Refinement, default_passes, refine
+from htmlib.model.messages import SACCADES, posterior
+from htmlib.model.movies import choose_patterns
+from htmlib.model.presets import PRESETS
+from htmlib.model.pretraining import Pretraining, pretrain
+from htmlib.runtime import blocks, thread_map
+
+NEW_SHARE = 1 / 8  # beside the rehearsed examples, a few new images are repeated up to this share
+PACES = (200, 1000), (0.05, 0.25)  # for so many new images, `partial_fit` uses this share of Adam's rates
+
+
+def _from(least: float, kind: type = Integral) -> list:
+    return [Interval(kind, least, None, closed="left")]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
+    """Levels of nodes that pass beliefs up and down: pretrained on movies, then refined on labels.
+
+    The defaults are the best recipe; `preset` gives the paper's. A tuple has an entry for each level
+    from the first, and its last entry serves all levels above.
+
+    Parameters
+    ----------
+    levels : tuple of (field, stride), or "auto"
+        The levels under the top node. "auto" picks overlapping fields from the size of the images.
+    retina : int, optional
+        The side that images are padded or cropped to. With `levels="auto"`, an empty border is cropped.
+    n_shared : int
+        In how many of the lowest levels all positions share one node.
+    n_patterns : int or None
+        How many training images make the movies; None is all.
+    movie : {"zigzag", "walk"}
+    margin : int
+        How many pixels a pattern may leave the retina by, in a movie.
+    top_from_stills : bool
+        Count the top node's winners on all training images as they are, in place of the movie.
+    max_dist : float, "auto" or None
+        Level 1's. "auto" is the first paper's box counting; None aims at `max_coincidences`.
+    sigma : float, "auto" or None
+        Level 1's. "auto" is the first paper's entropy rule; None is 0.43 of maxDist.
+    max_coincidences : tuple of int or None
+        The most in a node, the top node included; the rarest are forgotten.
+    transition_memory, group_size : tuple of int
+    grouping : {"maxstab", "george", "random"}
+        "random" deals MaxStab's groups anew, as a control.
+    fuzzy : bool
+        Let a coincidence belong to several groups.
+    power : float, optional
+        What messages are raised to before they are multiplied. By default 4.5 over the number of children.
+    epochs : int or "auto"
+    iterations : int
+        `fit` refines for `epochs * iterations` passes, and `partial_fit` for `iterations`. "auto" is
+        4400 / sqrt(images) passes, from 10 to 300.
+    batch_size : int or None
+        Images for each step: 1 is online, None is all.
+    selection : {"all", "errors", "boosting"}
+        Which images a pass learns from. Boosting draws half as many, errors ten times as often.
+    loss : {"cross-entropy", "squared", "uncorrected"}
+        "uncorrected" is the squared loss without the error message's correction term.
+    optimizer : {"adam", "sgd"}
+        Adam on columns kept as a softmax, or the paper's plain steps with clipping and renormalising.
+    output_rate, coincidence_rate : float
+    group_rate : tuple of float
+        Learning rates of PCW, of level 1's coincidences and of each level's PCG. 0 leaves that part alone.
+    anneal : bool
+        Let the rates of "sgd" fall evenly to 0 over each call, as Adam's always do.
+    fixed_groups : bool
+        Move only the entries of PCG that are not zero. Needs "sgd".
+    top_percent_groups : float, optional
+        Learn only from the strongest activations, up to this percentage of their sum.
+    sparse_pcg : float, optional
+        After each step keep each coincidence's strongest groups, up to this percentage. Needs "sgd".
+    distortion : float
+        Strength of the random distortions of training images; 0 is none.
+    rehearse : bool
+        Mix remembered examples into `partial_fit`, so that a few new images do not undo the rest.
+    saccades : int
+        Extra looks at prediction, each one pixel aside; at most 8.
+    pixel_range, image_shape, random_state, n_jobs
+        As in `SingleLevelHTM`.
+
+    Attributes
+    ----------
+    network_ : Network
+    examples_ : uint8 array
+        Up to 1000 of the training images.
+
+    Examples
+    --------
+    >>> import htmlib
+    >>> data = htmlib.load_dataset("digits")
+    >>> model = htmlib.HierarchicalHTM(epochs=3, random_state=0).fit(data.train.images, data.train.labels)
+    >>> model.predict_proba(data.test.images).shape
+    (539, 10)
+    """
+
+    rehearse: bool = True
+    saccades: int = 4
+    pixel_range: tuple[float, float] | None = None
+    image_shape: tuple[int, int] | None = None
+    random_state: Any = None
+    n_jobs: int | None = -1
+
+    _parameter_constraints: ClassVar[dict] = (
+        COMMON_CONSTRAINTS
+        | dict.fromkeys(["max_coincidences", "transition_memory", "group_size", "group_rate"], [tuple, list])
+        | dict.fromkeys(["top_from_stills", "fuzzy", "anneal", "fixed_groups", "rehearse"], ["boolean"])
+        | dict.fromkeys(["n_shared", "margin", "iterations"], _from(0))
+        | dict.fromkeys(["retina", "n_patterns", "batch_size"], [*_from(1), None])
+        | dict.fromkeys(["output_rate", "coincidence_rate", "distortion"], _from(0, Real))
+        | dict.fromkeys(["top_percent_groups", "sparse_pcg"], [Interval(Real, 1, 100, closed="both"), None])
+        | {
+            "levels": [tuple, list, StrOptions({"auto"})],
+            "epochs": [*_from(0), StrOptions({"auto"})],
+            "movie": [StrOptions({"zigzag", "walk"})],
+            "max_dist": [*_from(0, Real), StrOptions({"auto"}), None],
+            "sigma": [*_from(1, Real), StrOptions({"auto"}), None],
+            "grouping": [StrOptions({"maxstab", "george", "random"})],
+            "power": [Interval(Real, 0, None, closed="neither"), None],
+            "selection": [StrOptions({"all", "errors", "boosting"})],
+            "loss": [StrOptions({"cross-entropy", "squared", "uncorrected"})],
+            "optimizer": [StrOptions({"adam", "sgd"})],
+            "saccades": [Interval(Integral, 0, len(SACCADES), closed="left")],
+        }
+    )
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """A model with a named recipe: "default", "sdigit-paper", "usps-paper" or "mnist-paper"."""
+        if name not in PRESETS:
+            raise ValueError(f"There is no preset {name!r}; choose from {', '.join(PRESETS)}.")
+        return cls(**PRESETS[name] | changes)
+
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        if self.optimizer == "adam" and (self.fixed_groups or self.sparse_pcg):
+            raise ValueError("fixed_groups and sparse_pcg need optimizer='sgd': Adam keeps every entry above 0.")
+        for name, least in {"max_coincidences": 1, "transition_memory": 1, "group_size": 1, "group_rate": 0}.items():
+            values = [least if v is None and name == "max_coincidences" else v for v in getattr(self, name)]
+            if not values or not all(isinstance(v, Integral if least else Real) and v >= least for v in values):
+                raise ValueError(f"{name} needs a number from {least} for each level; got {getattr(self, name)}.")
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Pretrain level by level on movies of some of the images, then refine on all of them."""
+        images, classes = self._training_set(X, y)
+        rng = self._rng()
+        network = pretrain(images, classes, self, rng, self.n_jobs)
+        passes = default_passes(len(images)) if isinstance(self.epochs, str) else self.epochs * self.iterations
+        refine(network, images, classes, self, passes, rng, self.n_jobs)
+        self.network_, self.n_seen_ = network, len(images)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Refine on new labelled images. On a new model this is `fit`, and needs images of all `classes`."""
+        labels = column_or_1d(y, warn=True)
+        if not self.__sklearn_is_fitted__():
+            if classes is not None and len(absent := np.setdiff1d(classes, labels)):
+                raise ValueError(f"The first call pretrains, so it needs images of classes {absent.tolist()} too.")
+            return self.fit(X, labels)
+        self._validate_params()
+        images = self._images(X)
+        check_consistent_length(images, labels)
+        if unknown := set(labels.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"Labels {sorted(unknown)} are not among the model's classes; a new class needs `fit`.")
+        numbers, rng = np.searchsorted(self.classes_, labels), self._rng(self.n_seen_)
+        # Adam's steps do not shrink with the evidence, so a small update goes more gently.
+        pace = np.interp(len(images), *PACES) if self.optimizer == "adam" else 1
+        shown = self._with_examples(images, numbers) if self.rehearse else (images, numbers)
+        refine(self.network_, *shown, self, self.iterations, rng, self.n_jobs, float(pace))
+        self._remember(images, numbers, rng)
+        self.n_seen_ += len(images)
+        return self
+
+    def _with_examples(self, images: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        new = np.arange(max(len(images), round(NEW_SHARE * len(self.examples_)))) % len(images)
+        return np.r_[self.examples_, images[new]], np.r_[self.example_classes_, numbers[new]]
+
+    def _remember(self, images: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> None:
+        """Some new images join the examples, in the place of random ones from the largest classes."""
+        new = choose_patterns(numbers, round(NEW_SHARE * N_EXAMPLES), rng)
+        new = new[
+            [
+                not (self.examples_ == image).all((1, 2))[self.example_classes_ == number].any()
+                for image, number in zip(images[new], numbers[new], strict=True)
+            ]
+        ]
+        old = choose_patterns(self.example_classes_, N_EXAMPLES - len(new), rng)
+        self.examples_ = np.r_[self.examples_[old], images[new]]
+        self.example_classes_ = np.r_[self.example_classes_[old], numbers[new]]
+
+    def correct(self, image: ArrayLike, label: Any) -> Self:
+        """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""
+        check_is_fitted(self)
+        stack = np.asarray(image)[None]
+        for _ in range(12):
+            self.partial_fit(stack, [label])
+            if (
+                posterior(self.network_, self._images(stack))[0, self.classes_ == label] > 0.9
+                and self.predict(stack) == label
+            ):
+                break
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The posterior of each class, (n, classes)."""
+        images = self._images(X)
+        pieces = blocks(len(images), BLOCK // (1 + self.saccades))
+        found = thread_map(
+            lambda b: posterior(self.network_, images[b], self.saccades), pieces, self.n_jobs, "predicting"
+        )
+        return np.concatenate(found)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the highest posterior."""
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]

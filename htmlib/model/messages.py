@@ -1,0 +1,151 @@
+"""Belief propagation: messages up from the pixels, and down from the classes (Rehn & Maltoni, §2).
+
+Every array has a row for each coincidence or group, and a column for each position and image. Only
+level 1's activations differ: they have a column for each distinct patch, since many patches are blank.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from htmlib.imaging import frame, shift
+from htmlib.model.kernels import gather_sum, scatter_sum, spread, subtract_max
+from htmlib.model.network import Network, Node, Table, message_rows
+from htmlib.model.spatial import distinct_rows, lift
+
+SACCADES = [(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1), (-1, -1), (-1, 1), (1, 1), (1, -1)]
+
+
+def message_floor(dtype: np.dtype) -> float:
+    """What is added to every message up, so that dividing by one gives the product over the other children.
+
+    It is 3e-10 in single precision, beside activations of at most 1. Activations stop at its square.
+    """
+    return float(np.finfo(dtype).tiny) ** 0.25
+
+
+@dataclass
+class Evidence:
+    """What the pass up leaves behind, level by level."""
+
+    patches: list[np.ndarray] = field(default_factory=list)  # distinct and lifted, for each node of level 1
+    columns: list[np.ndarray] = field(default_factory=list)  # which of them each position and image shows
+    activations: list[list[np.ndarray]] = field(default_factory=list)  # y, for each node
+    messages: list[np.ndarray] = field(default_factory=list)  # λ; the last is the likelihood of each class
+
+
+def _to_groups(table: Table, activation: np.ndarray) -> np.ndarray:
+    if isinstance(table, np.ndarray):
+        return table.T @ activation
+    return spread(table.row, table.col, table.data, activation, table.shape[1])
+
+
+def belief(node: Node, activation: np.ndarray, message: np.ndarray) -> np.ndarray:
+    """The belief in each coincidence, given the message that came down to the node."""
+    table = node.table
+    dense = isinstance(table, np.ndarray)
+    support = table @ message if dense else spread(table.col, table.row, table.data, message, len(activation))
+    return np.multiply(support, activation, out=support)
+
+
+def _activate(logs: np.ndarray) -> np.ndarray:
+    """Raw products underflow, and the posterior ignores a node's scale: so each column peaks at 1."""
+    subtract_max(logs, 2 * np.log(message_floor(logs.dtype)))
+    return np.exp(logs, out=logs)
+
+
+def feed_forward(network: Network, images: np.ndarray, silent: np.ndarray | None = None) -> Evidence:
+    """Pass messages up from uint8 images.
+
+    Where `silent` (level 1's positions, images) is true, the node's message is flat: it gives no evidence.
+    """
+    count, evidence, dtype = len(images), Evidence(), network.top.table.dtype
+    pixels = frame(images, network.shape).reshape(count, -1)
+    for depth, level in enumerate(network.levels):
+        if depth == 0:
+            for node in level:
+                seen = pixels.take(node.children, axis=1).swapaxes(0, 1)
+                patches, columns = distinct_rows(seen.reshape(-1, seen.shape[2]))
+                evidence.patches.append(lift(patches).astype(dtype, copy=False))
+                evidence.columns.append(columns)
+            logs = [(p / network.sigma**2) @ x.T for p, x in zip(network.probes, evidence.patches, strict=True)]
+        else:
+            below = network.powers[depth - 1] * np.log(evidence.messages[-1])
+            logs = [
+                gather_sum(taps, below).reshape(len(node.coincidences), -1)
+                for node, taps in zip(level, network.taps(depth), strict=True)
+            ]
+        activations = [_activate(log) for log in logs]
+        sent = [_to_groups(node.table, y) for node, y in zip(level, activations, strict=True)]
+        if depth == 0:
+            sent = [message.take(columns, axis=1) for message, columns in zip(sent, evidence.columns, strict=True)]
+            if silent is not None:
+                sent = [
+                    np.where(mute.ravel(), 1, m) for mute, m in zip(np.split(silent, len(level)), sent, strict=True)
+                ]
+        evidence.activations.append(activations)
+        evidence.messages.append(
+            np.concatenate([message.reshape(-1, count) for message in sent]) + message_floor(dtype)
+        )
+    return evidence
+
+
+def by_node(level: Sequence[Node], message: np.ndarray) -> list[np.ndarray]:
+    """Split a level's message into each node's (groups, positions × images)."""
+    return [message[rows].reshape(node.n_groups, -1) for node, rows in zip(level, message_rows(level), strict=True)]
+
+
+def feed_back(
+    network: Network, evidence: Evidence, message: np.ndarray, believe: Callable = belief
+) -> list[list[np.ndarray]]:
+    """Pass a (classes, images) message down, and give what reaches each node of each level.
+
+    Send the priors for plain beliefs, one class to imagine it, or the error message for HSR.
+    """
+    arrived = [[np.ascontiguousarray(message, evidence.messages[-1].dtype)]]
+    for depth in range(len(network.levels) - 1, 0, -1):
+        sent = evidence.messages[depth - 1]
+        down = np.zeros_like(sent)
+        parts = network.levels[depth], network.taps(depth), evidence.activations[depth], arrived[0]
+        for node, taps, activation, received in zip(*parts, strict=True):
+            scatter_sum(taps, believe(node, activation, received).reshape(len(taps), -1), down)
+        down *= network.powers[depth - 1] / sent
+        arrived.insert(0, by_node(network.levels[depth - 1], down))
+    return arrived
+
+
+def posterior(network: Network, images: np.ndarray, saccades: int = 0) -> np.ndarray:
+    """Class probabilities (images, classes). Each saccade looks again a pixel aside, from the last posterior."""
+    looks = np.concatenate([shift(images, *step) for step in SACCADES[: 1 + saccades]])
+    likelihoods = feed_forward(network, looks).messages[-1].T.reshape(1 + saccades, len(images), -1)
+    joint = network.priors * likelihoods.astype(float).prod(0)
+    return joint / joint.sum(1, keepdims=True)
+
+
+def imagine(
+    network: Network, images: np.ndarray, classes: np.ndarray, hidden: np.ndarray, commit: bool = False
+) -> np.ndarray:
+    """Paint what level 1 believes it sees, given (images, classes) weights from above.
+
+    A node that sees any `hidden` pixel (images, height, width) believes only what it is told. With
+    `commit`, each node believes in its likeliest coincidence alone.
+    """
+
+    def believe(node: Node, activation: np.ndarray, message: np.ndarray) -> np.ndarray:
+        beliefs = belief(node, activation, message / message.max(0))
+        beliefs = (np.arange(len(beliefs))[:, None] == beliefs.argmax(0)).astype(beliefs.dtype) if commit else beliefs
+        return beliefs / beliefs.sum(0)
+
+    level, count = network.levels[0], len(images)
+    hidden = frame(hidden, network.shape).reshape(count, -1)
+    silent = np.concatenate([hidden[:, node.children].any(2).T for node in level])
+    evidence = feed_forward(network, images, silent)
+    arrived = feed_back(network, evidence, classes.T, believe)[0]
+    canvas, votes = np.zeros((2, hidden.shape[1], count))
+    for index, (node, mute) in enumerate(zip(level, np.split(silent, len(level)), strict=True)):
+        activation = np.where(mute.ravel(), 1, evidence.activations[0][index].take(evidence.columns[index], axis=1))
+        patches = node.coincidences.T @ believe(node, activation, arrived[index])
+        np.add.at(canvas, node.children.T, patches.reshape(*node.children.T.shape, count))
+        np.add.at(votes, node.children.T, 1)
+    return frame((canvas / votes).T.reshape(count, *network.shape), images.shape[1:])

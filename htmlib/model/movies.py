@@ -1,0 +1,112 @@
+"""The training movies of both papers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from htmlib.imaging import affine, crop_to_ink, frame, warp
+from htmlib.model.ordering import genetic_order, greedy_order
+from htmlib.runtime import thread_map
+
+MAX_PIXELS = 2**30  # in one movie
+FAINT = 64  # ink this faint does not count towards a pattern's extent
+WALK_ANGLE, WALK_SCALES = 40, (0.7, 1.0)  # the ranges of SDIGIT's training patterns
+
+CLASS_ORDERS: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
+    "greedy": lambda images, rng: greedy_order(images),
+    "genetic": lambda images, rng: genetic_order(images, rng)[0],
+    "genetic-greedy": lambda images, rng: genetic_order(images, rng, greedy_order(images))[0],
+    "by-class": lambda images, rng: rng.permutation(len(images)),
+}
+ORDERINGS = (*CLASS_ORDERS, "shuffled", "exhaustive")
+
+
+@dataclass(frozen=True)
+class Movie:
+    """Frames, the index of the image behind each, and its sweep: no transition counts between sweeps."""
+
+    frames: np.ndarray
+    sources: np.ndarray
+    sweeps: np.ndarray
+
+
+def choose_patterns(classes: np.ndarray, count: int | None, rng: np.random.Generator) -> np.ndarray:
+    """Indices of `count` images, drawn from the classes in turn; never fewer than one of each."""
+    shuffled = rng.permutation(len(classes))
+    by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
+    turn = np.arange(len(classes)) - np.searchsorted(classes[by_class], classes[by_class])
+    return np.sort(by_class[np.argsort(turn, kind="stable")][: count and max(count, classes.max() + 1)])
+
+
+def make_movie(
+    images: np.ndarray,
+    labels: np.ndarray,
+    ordering: str = "greedy",
+    retina: int | None = None,
+    random_state: int | np.random.Generator | None = None,
+    n_jobs: int | None = -1,
+) -> Movie:
+    """A single-level network's movie, by one of `ORDERINGS`. Only "exhaustive" moves images on a `retina`."""
+    rng = np.random.default_rng(random_state)
+    if ordering == "exhaustive":
+        return scan(list(images), retina or max(images.shape[1:]))
+    if ordering == "shuffled":
+        order = rng.permutation(len(images))
+    else:
+        classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        jobs = list(zip(classes, rng.spawn(len(classes)), strict=True))
+        arrange = CLASS_ORDERS[ordering]
+        order = np.concatenate(thread_map(lambda job: job[0][arrange(images[job[0]], job[1])], jobs, n_jobs))
+    return Movie(images[order], order, np.zeros(len(order), int))
+
+
+def _snake(grid: np.ndarray) -> np.ndarray:
+    grid = grid.copy()
+    grid[1::2] = grid[1::2, ::-1].copy()
+    return grid.reshape(-1, *grid.shape[2:])
+
+
+def _places(pattern: np.ndarray, side: int, margin: int) -> np.ndarray:
+    return np.abs(side - np.array(pattern.shape)) + 2 * margin + 1
+
+
+def scan(patterns: Sequence[np.ndarray], side: int, margin: int = 0, by_columns: bool = True) -> Movie:
+    """Snake each pattern over every place in a square frame, by rows and then by columns.
+
+    A pattern goes `margin` pixels beyond the places where it holds the frame or the frame holds it.
+    """
+    count = (1 + by_columns) * sum(int(_places(pattern, side, margin).prod()) for pattern in patterns)
+    if count * side**2 > MAX_PIXELS:
+        raise ValueError(
+            f"Sweeping {len(patterns)} images makes {count} frames, above the limit of "
+            f"{MAX_PIXELS // side**2} at this size. Use fewer images or a smaller retina."
+        )
+    sweeps = []
+    for pattern in patterns:
+        canvas = frame(pattern[None], tuple(side - 1 + _places(pattern, side, margin)))[0]
+        views = sliding_window_view(canvas, (side, side))
+        sweeps += [_snake(views), _snake(views.swapaxes(0, 1))] if by_columns else [_snake(views)]
+    number = np.repeat(np.arange(len(sweeps)), [len(sweep) for sweep in sweeps])
+    return Movie(np.concatenate(sweeps), number // (1 + by_columns), number)
+
+
+def zigzag(images: np.ndarray, side: int, margin: int = 0, by_columns: bool = True) -> Movie:
+    """`scan` each image, cropped to its ink."""
+    return scan([crop_to_ink(image, FAINT) for image in images], side, margin, by_columns)
+
+
+def random_walk(
+    images: np.ndarray, side: int, rng: np.random.Generator, margin: int = 0, by_columns: bool = True
+) -> Movie:
+    """Small random steps in rotation, scale and place, for as many frames as `zigzag` has."""
+    like = zigzag(images, side, margin, by_columns)
+    reach = np.array([_places(crop_to_ink(image, FAINT), side, margin) - 1 for image in images]) / 2
+    steps = rng.normal(0, 0.2, (len(like.frames), 5))
+    starts = np.flatnonzero(np.diff(like.sweeps, prepend=-1))
+    steps[starts] = rng.uniform(0, 4, (len(starts), 5))
+    pose = np.abs(steps.cumsum(0) % 4 - 2) - 1  # the walk bounces between -1 and 1
+    scales = np.interp(pose[:, 1:3], (-1, 1), WALK_SCALES)
+    maps = affine(WALK_ANGLE * pose[:, 0], scales, pose[:, 3:] * reach[like.sources])
+    return Movie(warp(images, maps, (side, side), like.sources), like.sources, like.sweeps)

@@ -1,0 +1,66 @@
+"""Named recipes for `HierarchicalHTM`. The paper's constants are lost; these were chosen on validation data."""
+
+from typing import Any
+
+_PAPER: dict[str, Any] = {
+    "levels": ((4, 4), (2, 2)),
+    "transition_memory": (1, 5),
+    "power": 1.0,
+    "loss": "squared",
+    "optimizer": "sgd",
+    "coincidence_rate": 0.0,
+    "distortion": 0.0,
+    "rehearse": False,
+    "saccades": 0,
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "sdigit-paper": _PAPER
+    | {
+        "n_patterns": None,
+        "margin": 0,
+        "max_dist": 150.0,
+        "sigma": 190.0,
+        "transition_memory": (1, 3),
+        "max_coincidences": (None,),
+        "group_size": (3, 8),
+        "epochs": 0,
+        "batch_size": None,
+        "selection": "errors",
+        "output_rate": 0.002,
+        "group_rate": (28.0, 7.0),
+        "top_percent_groups": 50,
+        "sparse_pcg": 97,
+    },
+    "usps-paper": _PAPER
+    | {
+        "n_patterns": 250,
+        "max_dist": 300.0,
+        "sigma": 190.0,
+        "max_coincidences": (None, 800, 2000),
+        "group_size": (5, 12),
+        "epochs": 15,
+        "batch_size": 256,
+        "output_rate": 0.07,
+        "group_rate": (4.0, 1.0),
+    },
+    "mnist-paper": _PAPER
+    | {
+        "levels": ((4, 4), (3, 3)),
+        "retina": 24,
+        "n_patterns": 250,
+        "margin": 0,
+        "max_dist": 350.0,
+        "sigma": 210.0,
+        "max_coincidences": (None, 1500, 3000),
+        "group_size": (4, 8),
+        "epochs": 6,
+        "batch_size": 512,
+        "output_rate": 0.04,
+        "group_rate": (7.0, 1.1),
+        "coincidence_rate": 4e6,
+        "anneal": True,
+        "sparse_pcg": 98,
+        "saccades": 4,
+    },
+}

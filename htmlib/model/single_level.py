@@ -1,0 +1,165 @@
+"""The single-level network of Štolc & Bajla as a scikit-learn classifier."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from htmlib.imaging import frame
+from htmlib.model import flat, scales
+from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
+from htmlib.model.geometry import Architecture
+from htmlib.model.merging import cut, merge_order
+from htmlib.model.movies import ORDERINGS, make_movie
+from htmlib.model.network import Network, Node
+from htmlib.model.spatial import probe, quantise
+from htmlib.model.transitions import count_arrivals, count_transitions
+from htmlib.runtime import blocks, thread_map
+
+BLOCK = 128  # images inferred at a time
+
+
+@dataclass(repr=False, eq=False)
+class SingleLevelHTM(ImageClassifier):
+    """One level of nodes under a top node, trained on a movie made from still images.
+
+    Parameters
+    ----------
+    architecture : str
+        `retina_patch_overlap_grid`. "auto" is "28_8_6_11" for 16×16 images, and scaled for others.
+    max_dist : float or "auto"
+        A patch farther than this from all stored ones is stored; "auto" estimates it by box counting.
+    sigma : float or "auto"
+        Width of the Gaussian that turns distances into beliefs; "auto" maximises their entropy.
+    transition_memory : int
+        How many frames back a transition is counted.
+    n_groups : int
+        The most temporal groups in a node.
+    ordering : {"greedy", "genetic", "genetic-greedy", "by-class", "shuffled", "exhaustive"}
+        How the movie is made.
+    pooling : {"max", "sum"}
+        NuPIC's maxProp or sumProp.
+    top_score : {"dot", "product"}
+        Whether the top node adds or multiplies the beliefs that a tuple selects.
+    equalize_groups : bool
+        Prefer groups of equal size.
+    pixel_range : (float, float), optional
+        The values mapped to 0 and 255, the unit of `max_dist` and `sigma`. By default the training data's.
+    image_shape : (int, int), optional
+        Height and width of flattened images that are not square.
+    random_state : int, optional
+        Seed of the random orderings.
+    n_jobs : int
+        Threads; -1 uses all cores. Results do not depend on it.
+
+    Attributes
+    ----------
+    network_ : Network
+    max_dist_, sigma_ : float
+        The values used.
+
+    Examples
+    --------
+    >>> import htmlib
+    >>> data = htmlib.load_dataset("digits")
+    >>> model = htmlib.SingleLevelHTM("24_8_4_5", n_groups=22).fit(data.train.images, data.train.labels)
+    >>> model.score(data.test.images, data.test.labels) > 0.9
+    True
+    """
+
+    architecture: str = "auto"
+    _: KW_ONLY
+    max_dist: float | str = "auto"
+    sigma: float | str = "auto"
+    transition_memory: int = 64
+    n_groups: int = 11
+    ordering: str = "greedy"
+    pooling: str = "max"
+    top_score: str = "dot"
+    equalize_groups: bool = False
+    pixel_range: tuple[float, float] | None = None
+    image_shape: tuple[int, int] | None = None
+    random_state: Any = None
+    n_jobs: int | None = -1
+
+    _parameter_constraints: ClassVar[dict] = COMMON_CONSTRAINTS | {
+        "architecture": [str, Architecture],
+        "max_dist": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
+        "sigma": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
+        "transition_memory": [Interval(Integral, 1, None, closed="left")],
+        "n_groups": [Interval(Integral, 1, None, closed="left")],
+        "ordering": [StrOptions(set(ORDERINGS))],
+        "pooling": [StrOptions({"max", "sum"})],
+        "top_score": [StrOptions({"dot", "product"})],
+        "equalize_groups": ["boolean"],
+    }
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn each node's coincidences and groups from the movie, then the top node from the labels."""
+        images, classes = self._training_set(X, y)
+        auto = self.architecture == "auto"
+        layout = Architecture.for_side(max(images.shape[1:])) if auto else Architecture.parse(self.architecture)
+        layout.fields(images.shape[1:])  # refuses images that do not fit, before any work
+        movie = make_movie(images, classes, self.ordering, layout.retina, self._rng(), self.n_jobs)
+        shape, pixels = movie.frames.shape[1:], movie.frames.reshape(len(movie.frames), -1)
+        fields = layout.fields(shape)
+        samples = scales.node_patches(movie.frames, fields) if "auto" in (self.max_dist, self.sigma) else []
+        self.max_dist_ = (
+            scales.box_count(samples, self.n_jobs).turning_point() if self.max_dist == "auto" else float(self.max_dist)
+        )
+
+        def learn_node(field: np.ndarray) -> tuple[Node, np.ndarray]:
+            coincidences, winners = quantise(pixels.take(field, axis=1), self.max_dist_)
+            history = winners, len(coincidences), self.transition_memory, movie.sweeps
+            groups = cut(merge_order(count_transitions(*history), self.equalize_groups), self.n_groups)
+            return Node(field[None], coincidences, flat.group_table(groups, count_arrivals(*history))), groups[winners]
+
+        nodes, winning = map(list, zip(*thread_map(learn_node, fields, self.n_jobs, "nodes"), strict=True))
+        stored = [node.coincidences for node in nodes]
+        self.sigma_ = scales.estimate_sigma(samples, stored, self.n_jobs) if self.sigma == "auto" else float(self.sigma)
+        if self.pooling == "sum":  # the nearest coincidence's group need not win
+            winning = thread_map(lambda node: self._winning_groups(node, pixels), nodes, self.n_jobs, "groups")
+        top = flat.learn_top(np.stack(winning, axis=1), classes[movie.sources])
+        self.network_ = Network(shape, self.sigma_, [nodes, [top]], np.bincount(classes) / len(classes))
+        return self
+
+    def _winning_groups(self, node: Node, pixels: np.ndarray) -> np.ndarray:
+        probed = probe(node.coincidences)
+        close = (flat.closeness(pixels[block], node.children[0], probed) for block in blocks(len(pixels), BLOCK))
+        return np.concatenate([flat.sum_pool(c, node.table, self.sigma_).argmax(0) for c in close], dtype=np.int32)
+
+    def _message(self, images: np.ndarray) -> np.ndarray:
+        network = self.network_
+        pixels = frame(images, network.shape).reshape(len(images), -1)
+        pooled = [
+            flat.pool_groups(flat.closeness(pixels, node.children[0], probed), node, network.sigma, self.pooling)
+            for node, probed in zip(network.levels[0], network.probes, strict=True)
+        ]
+        return flat.gaussian(np.concatenate(pooled), network.sigma, log=self.top_score == "product")
+
+    def group_beliefs(self, X: ArrayLike) -> np.ndarray:
+        """Level 1's output, (n, groups of all nodes in turn); its logarithm under `top_score="product"`."""
+        images = self._images(X)
+        return np.hstack(thread_map(lambda b: self._message(images[b]), blocks(len(images), BLOCK), self.n_jobs)).T
+
+    def class_scores(self, X: ArrayLike) -> np.ndarray:
+        """The score of each class's best tuple, (n, classes)."""
+        images, network = self._images(X), self.network_
+
+        def score(block: slice) -> np.ndarray:
+            return flat.class_scores(self._message(images[block]), network.taps(1)[0], network.top.table)
+
+        return np.concatenate(thread_map(score, blocks(len(images), BLOCK), self.n_jobs, "predicting"))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """`class_scores`, or with two classes the second's lead over the first."""
+        scores = self.class_scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class with the highest score."""
+        best = self.class_scores(X).argmax(1)
+        return self.classes_[best]

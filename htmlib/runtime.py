@@ -1,0 +1,86 @@
+"""How work is run: compiled kernels, threads, progress bars and whole-or-nothing writes."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+
+class Unavailable(OSError):
+    """A data set or an optional package is not here and cannot be fetched."""
+
+
+def kernel(function: Callable | None = None, **options: Any) -> Any:
+    """Compile on first use, release the GIL, and cache the code if any folder is writable.
+
+    numba's cache misses edits in other files, so a kernel calls only kernels of its own module.
+    """
+    if function is None:
+        return lambda function: kernel(function, **options)
+    try:
+        return numba.njit(function, nogil=True, error_model="numpy", cache=True, **options)
+    except RuntimeError:
+        return numba.njit(function, nogil=True, error_model="numpy", **options)
+
+
+def progress(items: Iterable, label: str | None, total: int | None = None) -> Iterable:
+    """Show a bar once a labelled loop has run for three seconds. `TQDM_DISABLE=1` hides all bars."""
+    return tqdm(items, label, total, leave=False, delay=3, mininterval=1) if label else items
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[Callable[..., Iterable]]:
+    """Give an ordered `map` over `n_jobs` threads, with BLAS held to one thread inside each."""
+    count = effective_n_jobs(n_jobs)
+    pool = ThreadPoolExecutor(count)
+
+    def mapper(function: Callable, items: Sequence) -> Iterable:
+        return pool.map(function, items) if count > 1 and len(items) > 1 else map(function, items)
+
+    with _blas().limit(limits=1):
+        try:
+            yield mapper
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def thread_map(function: Callable, items: Sequence, n_jobs: int | None, label: str | None = None) -> list:
+    """Apply `function` to every item on threads, in order."""
+    with threads(n_jobs if len(items) > 1 else 1) as mapper:
+        return list(progress(mapper(function, items), label if len(items) > 1 else None, len(items)))
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Cut `range(count)` into slices of at most `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """Give a draft file that replaces `path` only once it is whole and on disk."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
