@@ -1,0 +1,89 @@
+"""Labelled images, split into a training set and a test set."""
+
+import hashlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+def short_digest(*parts: str) -> str:
+    """Twelve hexadecimal digits that stand for some texts."""
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    """Images, uint8 (n, height, width) with ink bright on 0, their labels, and which are known defects."""
+
+    images: np.ndarray
+    labels: np.ndarray
+    defects: tuple[int, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Split":
+        defective = np.isin(np.arange(len(self))[chosen], self.defects)
+        return Split(self.images[chosen], self.labels[chosen], tuple(np.flatnonzero(defective).tolist()))
+
+    def __repr__(self) -> str:
+        return "{} images of {}×{}".format(*self.images.shape)
+
+    def without_defects(self) -> "Split":
+        """The same split without its mislabelled or unreadable images."""
+        return self[np.delete(np.arange(len(self)), self.defects)]
+
+    def divide(self, share: float, seed: int = 0) -> tuple["Split", "Split"]:
+        """Hold out a seeded `share` of each class; every class keeps at least one image."""
+        rng, held = np.random.default_rng(seed), np.zeros(len(self), bool)
+        for label in np.unique(self.labels):
+            members = rng.permutation(np.flatnonzero(self.labels == label))
+            held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
+        return self[~held], self[held]
+
+    def per_class(self, count: int, seed: int = 0) -> "Split":
+        """A seeded sample of at most `count` images of each class."""
+        rng = np.random.default_rng(seed)
+        drawn = [rng.permutation(np.flatnonzero(self.labels == label))[:count] for label in np.unique(self.labels)]
+        return self[np.sort(np.concatenate(drawn))]
+
+    def digest(self) -> str:
+        """SHA-256 over the images and then the labels, as bytes if they fit and as lines of text if not."""
+        small = self.labels.dtype.kind in "iu" and bool(np.all(self.labels == self.labels.astype(np.uint8)))
+        labels = self.labels.astype(np.uint8).tobytes() if small else "\n".join(map(str, self.labels)).encode()
+        return hashlib.sha256(self.images.tobytes() + labels).hexdigest()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A named training set and test set. `note` says how the split was made, if htmlib made it."""
+
+    name: str
+    train: Split
+    test: Split
+    note: str = ""
+
+    def __repr__(self) -> str:
+        counts = f"{self.name}: {len(self.classes)} classes; training {self.train}; test {len(self.test)}"
+        return f"{counts}. {self.note}".strip()
+
+    @property
+    def classes(self) -> np.ndarray:
+        return np.unique(self.train.labels)
+
+    @property
+    def side(self) -> int:
+        return max(self.train.images.shape[1:])
+
+    def is_from(self, name: str) -> bool:
+        """Whether this is the named data set, or its validation split."""
+        return self.name.removesuffix("-validation") == name
+
+    def validation(self, share: float = 0.2) -> "Dataset":
+        """The training set alone, with a seeded part of it in the place of the test set."""
+        train, held = self.train.divide(share)
+        return replace(self, name=f"{self.name}-validation", train=train, test=held)
+
+    def digest(self) -> str:
+        """A short name for exactly these images and labels."""
+        return short_digest(self.train.digest(), self.test.digest())

@@ -1,0 +1,164 @@
+"""Pictures as people make them, turned into small images with bright ink on 0."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageOps
+from scipy import ndimage
+
+from htmlib.imaging import MAX_SIDE, crop_to_ink, frame, shift
+
+Picture = str | os.PathLike | BinaryIO
+WORKING_SIDE = 640  # larger pictures are shrunk to this first
+LEAST_CONTRAST = 0.1  # between ink and paper, as a share of the brightest value
+SPECK = 0.03  # marks with less than this share of the heaviest mark's ink are dirt
+
+
+def read_grey(picture: Picture) -> np.ndarray:
+    """A picture's most telling channel, upright and opaque, as floats on its own scale."""
+    name = getattr(picture, "name", "The picture") if hasattr(picture, "read") else picture
+    try:
+        with (
+            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
+            Image.open(picture) as opened,
+        ):
+            opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
+            image = ImageOps.exif_transpose(opened)
+            image = image.convert("F" if image.mode[0] in "IF" else "RGBA")
+    except FileNotFoundError:
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ValueError(f"{name} exceeds the limit of {Image.MAX_IMAGE_PIXELS} pixels.") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise ValueError(f"{name} is not a readable picture: it is damaged or of an unknown format.") from error
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
+    values = np.asarray(image, np.float32)
+    if image.mode == "F":
+        return values
+    colour, alpha = values[..., :3], values[..., 3:] / 255
+    if alpha.mean() < 0.6:  # ink on glass: put it on whichever of black and white shows it best
+        backdrop = 255.0 * ((colour * alpha).sum() < 3 * 128 * alpha.sum())
+    else:  # paper with transparent parts
+        backdrop = np.median(colour[alpha[..., 0] > 0], axis=0) if alpha.min() < 1 else 0
+    colour = colour * alpha + backdrop * (1 - alpha)
+    spread = [np.ptp(channel - ndimage.uniform_filter(channel, max(channel.shape) // 4 + 1)) for channel in colour.T]
+    return colour[..., np.argmax(spread)]
+
+
+def _rim(image: np.ndarray) -> np.ndarray:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def _is_dark_on_light(grey: np.ndarray) -> bool:
+    """Level the paper by the slope of the rim; the ink is whatever then departs furthest from it."""
+    for _ in range(2):
+        ends = np.median(grey[0]), np.median(grey[-1])
+        if np.median(np.abs(_rim(grey) - np.median(_rim(grey)))) > 0:
+            grey = grey - np.linspace(*ends, len(grey))[:, None] if abs(ends[0] - ends[1]) < np.ptp(grey) / 2 else grey
+        grey = grey.T
+    paper = np.median(_rim(grey))
+    return bool(paper - grey.min() > grey.max() - paper)
+
+
+def find_ink(grey: np.ndarray) -> np.ndarray | None:
+    """How much ink covers each pixel, from 0 to 1, without the paper, its lighting or specks; None if blank."""
+    smooth = ndimage.uniform_filter(grey, 1 + 2 * (min(grey.shape) >= 100))
+    sign = 1 if _is_dark_on_light(smooth) else -1
+    rim = _rim(smooth)
+    if (
+        np.median(np.abs(rim - np.median(rim))) <= 0.01 * np.ptp(smooth)
+        and np.mean(np.abs(rim - np.median(rim)) <= 0.02 * np.ptp(smooth)) > 0.5
+    ):
+        paper = np.full_like(smooth, np.median(rim))
+    else:  # close the picture over its strokes, and what remains is the lit paper
+        paper = sign * ndimage.grey_closing(sign * smooth, max(grey.shape) // 3 | 1, mode="nearest")
+    ink = sign * (paper - smooth)
+    grain = 2.5 * max(np.percentile(_rim(ink), 50), np.percentile(ink, 25), 0)
+    if ink.max() <= max(LEAST_CONTRAST * np.abs(smooth).max(), 1.5 * grain):
+        return None
+    ink = (ink - grain).clip(0) / (np.maximum(paper, 0.2 * paper.max()) if sign > 0 and paper.max() > 0 else 1)
+    ink /= ink.max()
+    marks, count = ndimage.label(ink > 0.25, np.ones((3, 3)))
+    weights = ndimage.sum_labels(ink, marks, range(1, count + 1))
+    kept = np.r_[False, weights >= SPECK * weights.max()][marks]
+    near = ndimage.maximum_filter(kept, 3 + 2 * (max(crop_to_ink(kept).shape) // 16))
+    return (ink * near / np.percentile(ink[kept], 80)).clip(0, 1)
+
+
+def _stroke_width(ink: np.ndarray) -> float:
+    """Twice the ink's area over the length of its outline."""
+    padded = np.pad(ink, 1)
+    return float(2 * ink.sum() / np.hypot(np.diff(padded, axis=0)[:, 1:], np.diff(padded, axis=1)[1:]).sum())
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How a data set frames its marks: their longer side and stroke width in pixels, and what is centred."""
+
+    shape: tuple[int, ...]
+    extent: int
+    stroke: float
+    by_mass: bool
+
+    @classmethod
+    def of_size(cls, size: int) -> "Framing":
+        """MNIST's framing at 28 pixels, and otherwise USPS's, where a digit fills the frame."""
+        return cls((28, 28), 20, 2.4, True) if size == 28 else cls((size, size), size, size / 7.5, False)
+
+    @classmethod
+    def like(cls, images: np.ndarray) -> "Framing":
+        """The framing measured on example images."""
+        inks = [image / image.max() for image in images[:: -(-len(images) // 200)] if image.any()]
+        extent = np.median([max(crop_to_ink(ink, 0.1).shape) for ink in inks])
+        scatter = np.std([ndimage.center_of_mass(ink) for ink in inks], axis=0).max()
+        stroke = np.median([_stroke_width(ink) for ink in inks])
+        return cls(images.shape[1:], round(extent), float(stroke), scatter < 0.35)
+
+    def apply(self, ink: np.ndarray) -> np.ndarray:
+        """Crop to the ink, thicken a thin pen, scale and centre."""
+        ink = crop_to_ink(ink, 0.1)
+        ink = _resize(ink, 8 * self.extent / max(ink.shape))
+        lacking = 8 * self.stroke - _stroke_width(ink)
+        if lacking > 4 * self.stroke:
+            radius = round(lacking / 2)
+            ink = np.pad(ink, radius)
+            ink = (radius + 0.5 - ndimage.distance_transform_edt(ink < 0.35 * ink.max())).clip(0, 1)
+        scale = min(self.extent / max(ink.shape), *np.divide(self.shape, ink.shape))
+        ink = frame(_resize(ink, 8 * scale)[None], tuple(8 * np.array(self.shape)))
+        image = ink.reshape(self.shape[0], 8, self.shape[1], 8).mean((1, 3))[None]
+        if self.by_mass:
+            image = shift(image, *np.rint(np.divide(self.shape, 2) - ndimage.center_of_mass(image[0])).astype(int))
+        return np.rint(255 * image[0] / image.max()).astype(np.uint8)
+
+
+def _resize(ink: np.ndarray, scale: float) -> np.ndarray:
+    size = max(round(scale * ink.shape[1]), 1), max(round(scale * ink.shape[0]), 1)
+    return np.asarray(Image.fromarray(ink.astype(np.float32)).resize(size, Image.Resampling.BOX))
+
+
+def read_image(picture: Picture, size: int = 16, like: np.ndarray | None = None) -> np.ndarray:
+    """Read one drawn or photographed mark as a uint8 image, ink bright on 0.
+
+    Parameters
+    ----------
+    picture : path or binary file
+        Dark on light or light on dark; colour, transparent or 16-bit; of any size, with the mark anywhere.
+    size : int
+        The side of the result. At 28 it is framed as MNIST frames digits, and otherwise as USPS does.
+    like : (n, height, width) array, optional
+        Frame it as these images are framed, in place of `size`. A picture that already has their shape is
+        taken as it is, or as its negative if that is nearer to one of them.
+    """
+    if like is None and not 2 <= size <= MAX_SIDE:
+        raise ValueError(f"size must be from 2 to {MAX_SIDE}; got {size}.")
+    grey = read_grey(picture)
+    if like is not None and grey.shape == like.shape[1:] and np.ptp(grey):
+        image = np.rint(grey / 257 if grey.max() > 255 else grey).astype(np.uint8)
+        return min(image, ~image, key=lambda choice: np.square(like - choice.astype(float)).sum((1, 2)).min())
+    if (ink := find_ink(grey)) is None:
+        name = getattr(picture, "name", "The picture") if hasattr(picture, "read") else picture
+        raise ValueError(f"{name} is blank: no ink stands out from its background.")
+    return (Framing.of_size(size) if like is None else Framing.like(like)).apply(ink)

@@ -1,0 +1,1 @@
+"""The experiments, their stored results and the scorecard."""

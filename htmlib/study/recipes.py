@@ -1,0 +1,121 @@
+"""The settings behind each row and curve of the second paper, and the ladder to the default recipe.
+
+Each arm's rates were chosen on its own, on validation data or on SDIGIT seeds from 100 up.
+"""
+
+from itertools import accumulate
+from typing import Any
+
+from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.model.presets import PRESETS
+
+Recipes = dict[str, dict[str, Any]]
+
+SPARSE = PRESETS["sdigit-paper"]
+VARIABLE = SPARSE | {"top_percent_groups": None, "sparse_pcg": None}
+FIXED = VARIABLE | {"fixed_groups": True, "group_rate": (100.0, 30.0), "output_rate": 0.005}
+ALL = {"selection": "all"}
+COINCIDENCES = {"coincidence_rate": 3e6}
+
+GROUPINGS: Recipes = {
+    f"{name}, {kind}": SPARSE | {"grouping": name.lower(), "fuzzy": kind == "fuzzy"}
+    for name in ("George", "MaxStab", "Random")
+    for kind in ("crisp", "fuzzy")
+}
+STRATEGIES: Recipes = {  # Table 2 and Fig. 5
+    "batch, all": FIXED | ALL | {"group_rate": (60.0, 18.0), "output_rate": 0.02},
+    "batch, errors": FIXED | {"output_rate": 0.02},
+    "online, all": FIXED | ALL | {"batch_size": 1, "group_rate": (0.1, 0.03), "output_rate": 5e-5},
+    "online, errors": FIXED | {"batch_size": 1, "group_rate": (0.05, 0.015), "output_rate": 2e-5},
+}
+GROUPS: Recipes = {  # Fig. 6
+    "fixed, all": FIXED | ALL,
+    "fixed, errors": FIXED,
+    "variable, all": VARIABLE | ALL,
+    "variable, errors": VARIABLE,
+    "variable, boosting": VARIABLE | {"selection": "boosting"},
+    "fixed, errors, at variable's rates": VARIABLE | {"fixed_groups": True},
+}
+SPARSITY: Recipes = {  # Table 3 and Fig. 7
+    "fixed groups": FIXED,
+    "variable groups": VARIABLE,
+    "tpg 50": VARIABLE | {"top_percent_groups": 50},
+    "tpg 25": VARIABLE | {"top_percent_groups": 25},
+    "tpg 50, spcg 97": SPARSE,
+    "tpg 50, spcg 97, coincidences": SPARSE | COINCIDENCES,
+}
+PARTS: Recipes = {  # Fig. 8
+    "PCW": SPARSE | {"group_rate": (0.0,), "output_rate": 0.05},
+    "PCW, level 1": SPARSE | {"group_rate": (28.0, 0.0)},
+    "PCW, level 2": SPARSE | {"group_rate": (0.0, 7.0)},
+    "PCW, both levels": SPARSE,
+}
+PARTS |= {f"{name}, coincidences": settings | COINCIDENCES for name, settings in PARTS.items()}
+CORRECTION: Recipes = {  # Appendix E
+    "with the term": SPARSE,
+    "without it": SPARSE | {"loss": "uncorrected"},
+    "without it, at a fifth of the rates": SPARSE
+    | {"loss": "uncorrected", "group_rate": (5.6, 1.4), "output_rate": 0.0004},
+}
+WALKS: Recipes = {
+    "batch, all": SPARSE | ALL | {"movie": "walk"},
+    "batch, errors": SPARSE | {"movie": "walk"},
+}  # Fig. 10
+
+_UNSUPERVISED = PRESETS["usps-paper"] | {"epochs": 0, "max_dist": 250.0, "sigma": 180.0, "group_size": (3, 8)}
+TABLE_5: Recipes = {
+    "HTM unsupervised": _UNSUPERVISED | {"n_patterns": None, "max_coincidences": (None, 6000, None)},
+    "HTM unsupervised and overlapped": _UNSUPERVISED
+    | {"n_patterns": None, "levels": ((4, 2), (3, 2)), "max_coincidences": (None, 5000, None)}
+    | {"max_dist": 270.0, "sigma": 205.0, "transition_memory": (2, 10), "group_size": (3, 12)},
+    "HTM before HSR": PRESETS["usps-paper"] | {"epochs": 0},
+    "HTM with HSR": PRESETS["usps-paper"],
+}
+_STILLS = PRESETS["mnist-paper"] | {"epochs": 0, "top_from_stills": True, "max_coincidences": (None, 6000, None)}
+_STILLS |= {name: _UNSUPERVISED[name] for name in ("max_dist", "sigma", "group_size")}
+TABLE_6: Recipes = {
+    "HTM unsupervised on 500": _STILLS | {"n_patterns": 500},
+    "HTM unsupervised on 1000": _STILLS | {"n_patterns": 1000},
+    "HTM before HSR": PRESETS["mnist-paper"] | {"epochs": 0},
+    "HTM with HSR": PRESETS["mnist-paper"],
+    "Small HTM with HSR": PRESETS["mnist-paper"] | {"max_coincidences": (None, 400, 800), "sparse_pcg": 95},
+}
+
+
+def for_side(recipes: Recipes, side: int) -> Recipes:
+    """Recipes made for 16×16 images, with level 1's patches and scales stretched to another side."""
+    scale = max(1, round(side / 16 + 0.2))
+    return {
+        name: settings
+        | {"levels": (tuple(scale * n for n in settings["levels"][0]), *settings["levels"][1:]), "retina": 16 * scale}
+        | {key: scale * settings[key] for key in ("max_dist", "sigma") if settings[key]}
+        if side != 16 and settings.get("levels", "auto") != "auto"
+        else settings
+        for name, settings in recipes.items()
+    }
+
+
+def _defaults(*names: str) -> dict[str, Any]:
+    return {name: getattr(HierarchicalHTM, name) for name in names}
+
+
+_STEPS: Recipes = {
+    "the paper's HSR": PRESETS["usps-paper"],
+    "+ Adam on softmax columns": _defaults("optimizer", "batch_size", "output_rate", "group_rate"),
+    "+ cross-entropy": _defaults("loss"),
+    "+ overlap": _defaults("levels"),
+    "+ tempered products": _defaults("power"),
+    "+ a smaller, sharper network": _defaults(
+        "n_patterns", "max_dist", "sigma", "max_coincidences", "group_size", "transition_memory"
+    ),
+    "+ learned coincidences": _defaults("coincidence_rate"),
+    "+ distortions": _defaults("distortion"),
+    "+ longer training": _defaults("epochs", "saccades", "rehearse"),
+}
+LADDER: Recipes = dict(zip(_STEPS, accumulate(_STEPS.values(), dict.__or__), strict=True))
+BEST: Recipes = {"HTM": {}, "HTM without distortions": {"distortion": 0.0}}
+ABLATION: Recipes = {
+    f"{kind} groups{note}": {"grouping": grouping} | changes
+    for note, changes in {"": {}, ", no distortions": {"distortion": 0.0}, ", no HSR": {"epochs": 0}}.items()
+    for kind, grouping in {"temporal": "maxstab", "random": "random"}.items()
+}

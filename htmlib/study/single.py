@@ -1,0 +1,101 @@
+"""Single-level experiments beside the sweep: single fits, orderings, fine tuning and the paper's conclusions."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from htmlib.data.dataset import Dataset
+from htmlib.model.geometry import Architecture
+from htmlib.model.movies import ORDERINGS
+from htmlib.model.ordering import MAX_GENETIC
+from htmlib.model.single_level import SingleLevelHTM
+from htmlib.study.published import published
+from htmlib.study.store import Store, one_by_one
+from htmlib.study.sweeping import run_setups
+from htmlib.study.trials import SEEDS
+
+BEST = {"architecture": "28_8_6_11", "max_dist": 312.73, "sigma": 1247.8, "transition_memory": 64, "n_groups": 11}
+
+
+def single_trials(
+    store: Store, data: Dataset, recipes: Mapping[str, dict], seeds: Sequence[int] = (0,), per_class: int | None = None
+) -> pd.DataFrame:
+    """A row for each named set of `SingleLevelHTM` parameters and each seed, which also draws `per_class` images."""
+
+    def trial(method: str, settings: dict, seed: int, per_class: int | None) -> dict:
+        train = data.train.without_defects()
+        train = train.per_class(per_class, seed) if per_class else train
+        model = SingleLevelHTM(**settings, random_state=seed).fit(train.images, train.labels)
+        right = model.predict(data.test.images) == data.test.labels
+        return {"accuracy": right.mean(), "sound_accuracy": np.delete(right, data.test.defects).mean()}
+
+    jobs = [
+        {"method": name, "settings": settings, "seed": seed, "per_class": per_class}
+        for name, settings in recipes.items()
+        for seed in seeds
+    ]
+    return store.rows("single-level", data.digest(), jobs, one_by_one(trial))
+
+
+def fine_tuning(store: Store, data: Dataset, winner: pd.Series, scheduler: str | None = None) -> pd.DataFrame:
+    """A finer sweep around a row of the sweep: maxDist within 6%, and from half to twice its groups."""
+    counts = np.unique(np.rint(winner.n_groups * np.geomspace(0.5, 2, 9))).astype(int).tolist()
+    grid = {"memories": [16, 32, 64], "group_counts": counts, "sigma": float(winner.sigma)}
+    max_dists = np.round(winner.max_dist * np.array([0.94, 0.97, 1, 1.03, 1.06]), 2).tolist()
+    jobs = [{"architecture": winner.architecture, "max_dist": max_dist} | grid for max_dist in max_dists]
+    return store.rows("fine-tuning", data.digest(), jobs, partial(run_setups, data, scheduler, -1))
+
+
+def best_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each architecture's best row of a sweep, worst first. Among equals the one with fewest groups counts."""
+    ranked = rows.sort_values(["accuracy", "groups"], ascending=[False, True], kind="stable")
+    return ranked.drop_duplicates("architecture").iloc[::-1].set_index("architecture", drop=False).rename_axis(None)
+
+
+def published_best() -> pd.DataFrame:
+    """Table 4, with each row's setup told from its count of coincidences in Table 2."""
+    best = published("stolc-table4").merge(published("stolc-table2"), on=["architecture", "coincidences"])
+    return best.set_index("architecture", drop=False).rename_axis(None)
+
+
+def conclusions(best: pd.DataFrame) -> pd.Series:
+    """The paper's three conclusions as counts, from each architecture's best row, worst first."""
+    overlaps = np.array([Architecture.parse(code).overlap > 0 for code in best.architecture])
+    reducing = (best.coincidences / best.groups).nlargest(3).index
+    return pd.Series(
+        {
+            "Overlapped architectures above every plain one": (
+                best.accuracy[overlaps] > best.accuracy[~overlaps].max()
+            ).sum(),
+            "Architectures that do best in the low setup": (best.setup == "low").sum(),
+            "Of the 3 best networks, among the 3 that reduce most": best.index[-3:].isin(reducing).sum(),
+        }
+    )
+
+
+def variations(side: int) -> dict[str, dict]:
+    """The paper's best network, and the same with one choice changed."""
+    best = BEST | {"architecture": str(Architecture.for_side(side))}
+    changes: dict[str, dict] = {
+        "best": {},
+        "sumProp in the nodes": {"pooling": "sum"},
+        "product at the top": {"top_score": "product"},
+        "groups of equal size": {"equalize_groups": True},
+        "2σ² in the Gaussian, as NuPIC has it": {"sigma": round(1247.8 * 2**0.5, 1)},
+        "a memory of 1": {"transition_memory": 1},
+        "no grouping": {"n_groups": 10_000},
+        "maxDist and sigma estimated": {"max_dist": "auto", "sigma": "auto"},
+    }
+    return {name: best | change for name, change in changes.items()}
+
+
+def ordering_trials(store: Store, data: Dataset, per_class: int | None = None) -> pd.DataFrame:
+    """One network on each ordering's movie. The exhaustive sweep takes part only with few images `per_class`."""
+    architecture = "24_8_4_5" if data.side == 16 else str(Architecture.for_side(data.side))
+    settings = BEST | {"architecture": architecture, "n_groups": 22}
+    orderings = [name for name in ORDERINGS if per_class or name != "exhaustive"]
+    if np.unique(data.train.labels, return_counts=True)[1].max() > MAX_GENETIC:
+        per_class = per_class or 1000
+    return single_trials(store, data, {name: settings | {"ordering": name} for name in orderings}, SEEDS, per_class)

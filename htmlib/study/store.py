@@ -1,0 +1,135 @@
+"""One store for long runs: CSV rows keyed by parameters, data digest and method version."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from htmlib.data.dataset import short_digest
+from htmlib.runtime import Unavailable, atomic_write, progress
+
+METHOD_VERSION = 1  # raise it when a change to the code would alter stored rows
+Job = dict[str, Any]
+Finished = Iterable[tuple[Job, list[dict]]]
+
+
+class MissingRows(LookupError):
+    """A read-only store was asked for rows that it lacks."""
+
+
+def shipped(name: str) -> Path:
+    """The folder "data" or "notebooks", inside an installed package or beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / "shipped" / name if (package / "shipped").is_dir() else package.parent / name
+
+
+def read_rows(path: Path) -> pd.DataFrame:
+    """A table of stored rows; empty if there is no such file."""
+    if not path.exists():
+        return pd.DataFrame({"key": []}, dtype=str)
+    text = dict.fromkeys(["key", "data", "architecture", "label", "wrong"], str)
+    try:
+        rows = pd.read_csv(path, dtype=text, float_precision="round_trip", keep_default_na=False, na_values=[""])
+    except ValueError as error:
+        raise ValueError(f"{path} is not a table of stored results ({error}). Delete it to compute anew.") from error
+    if "key" not in rows:
+        raise ValueError(f"{path} is not a table of stored results: it has no key column.")
+    return rows
+
+
+def job_key(job: Job, digest: str) -> str:
+    """What a job's rows are found by."""
+    return short_digest(json.dumps([METHOD_VERSION, digest, job], sort_keys=True, default=str))
+
+
+def one_by_one(compute: Callable[..., dict | list[dict]]) -> Callable[[Sequence[Job]], Finished]:
+    """Run jobs in turn, each as the keyword arguments of `compute`, which gives a row or a list of rows."""
+
+    def run(jobs: Sequence[Job]) -> Finished:
+        for job in jobs:
+            rows = compute(**job)
+            yield job, [rows] if isinstance(rows, dict) else rows
+
+    return run
+
+
+@dataclass
+class Store:
+    """Reads the rows in `folder`, then those shipped with htmlib, and adds new ones to `folder`.
+
+    With `recompute` the shipped rows are ignored. Rows in `folder` always count, so a stopped run resumes.
+    With no folder, nothing is read or kept. A `read_only` store raises `MissingRows` in place of computing.
+    """
+
+    folder: str | os.PathLike | None
+    recompute: bool = False
+    read_only: bool = False
+    _counts: Counter = field(default_factory=Counter, init=False, repr=False)
+
+    def report(self) -> str:
+        """How many rows were stored, computed or out of reach since the last report."""
+        counts, self._counts = +self._counts, Counter()
+        return "Rows: " + (", ".join(f"{count} {origin}" for origin, count in counts.items()) or "none") + "."
+
+    def _read(self, folder: str | os.PathLike, table: str, keys: Collection[str]) -> pd.DataFrame:
+        rows = read_rows(Path(folder) / f"{table}.csv") if self.folder is not None else pd.DataFrame({"key": []})
+        return rows[rows.key.isin(keys)]
+
+    def _add(self, table: str, new: pd.DataFrame) -> None:
+        """A job's rows land together or not at all, and once, however many runs share the folder."""
+        path = Path(self.folder or "") / f"{table}.csv"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f".{table}.lock")):
+            old = read_rows(path)
+            with atomic_write(path) as draft:
+                _stack([old, new[~new.key.isin(old.key)]]).to_csv(draft, index=False)
+
+    def rows(
+        self, table: str, digest: str, jobs: Sequence[Job], run: Callable[[Sequence[Job]], Finished]
+    ) -> pd.DataFrame:
+        """The rows of all jobs on the data with `digest`, in order; `run` computes those that are missing.
+
+        Where that needs a data set or an extra that is not to be had, shipped rows stand in if there are any.
+        """
+        missing = {job_key(job, digest): job for job in jobs}
+        place, found = {key: index for index, key in enumerate(missing)}, []
+
+        def take(rows: pd.DataFrame, origin: str) -> None:
+            found.append(rows)
+            self._counts[origin] += len(rows)
+            for key in set(rows.key):
+                del missing[key]
+
+        take(self._read(self.folder or "", table, missing), "stored")
+        if not self.recompute:
+            take(self._read(shipped("data") / "results", table, missing), "stored")
+        if missing and self.read_only:
+            raise MissingRows(table)
+        try:
+            todo = list(missing.values())
+            for job, rows in progress(run(todo), table, len(todo)) if todo else ():
+                shown = {name: value for name, value in job.items() if isinstance(value, str | int | float)}
+                take(
+                    pd.DataFrame([{"key": job_key(job, digest), "data": digest} | shown | row for row in rows]),
+                    "computed",
+                )
+                if self.folder is not None:
+                    self._add(table, found[-1])
+        except Unavailable as error:
+            if self.folder is None:
+                raise
+            print(f"{len(missing)} jobs of {table} were not computed: {error}")
+            take(self._read(shipped("data") / "results", table, missing), "shipped")
+        rows = _stack(found).sort_values("key", key=lambda keys: keys.map(place), kind="stable")
+        rows = rows.drop(columns=["key", "data"], errors="ignore").reset_index(drop=True)
+        return rows.dropna(axis=1, how="all") if len(rows) else rows
+
+
+def _stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
