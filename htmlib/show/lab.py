@@ -1,0 +1,74 @@
+"""What every notebook starts from: its data, its store of long runs, and its folder for figures."""
+
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from IPython.display import Image, display
+from matplotlib.figure import Figure
+from PIL import Image as Picture
+
+from htmlib.data.benchmarks import cache_folder
+from htmlib.data.dataset import Split
+from htmlib.data.loading import load_dataset
+from htmlib.model.files import read_model
+from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.runtime import atomic_write
+from htmlib.study.scorecard import scorecard
+from htmlib.study.store import Store, job_key
+
+
+def png(figure: Figure) -> bytes:
+    """A figure as a PNG of 256 colours, which is a third of the size."""
+    drawn, packed = io.BytesIO(), io.BytesIO()
+    figure.savefig(drawn, format="png", pil_kwargs={"compress_level": 0})
+    Picture.open(drawn).convert("RGB").quantize(256, Picture.Quantize.MAXCOVERAGE).save(packed, "png", optimize=True)
+    return packed.getvalue()
+
+
+class Lab:
+    """A notebook's data set, and the folder `out` (by default `runs/<data set>`) that it writes to."""
+
+    def __init__(self, dataset: str = "auto", out: str | os.PathLike = "", recompute: bool | str = False) -> None:
+        if str(recompute).lower() not in ("true", "false"):  # papermill hands over `false` as text
+            raise ValueError(f"recompute must be True or False; got {recompute!r}.")
+        self.data = load_dataset(dataset)
+        self.out = Path(out or Path("runs") / self.data.name)
+        self.store = Store(self.out / "results", str(recompute).lower() == "true")
+        self.is_usps = self.data.name == "usps"
+        pd.set_option("display.precision", 2, "display.max_rows", 120, "display.max_colwidth", 200)
+        print(self.data)
+
+    def show(self, figure: Figure, name: str) -> None:
+        """Display a figure and save it under `name`."""
+        picture = png(figure)
+        with atomic_write(self.out / "figures" / f"{name}.png") as draft:
+            draft.write_bytes(picture)
+        display(Image(picture, alt=name.replace("-", " ")))
+
+    def trained(self, train: Split, **settings: Any) -> HierarchicalHTM:
+        """A `HierarchicalHTM` fitted on `train`, from the user's cache if it was fitted before."""
+        model = HierarchicalHTM(**settings, pixel_range=(0, 255))
+        path = cache_folder() / "models" / f"{job_key(model.get_params(), train.digest())}.npz"
+        if not self.store.recompute:
+            with suppress(OSError, ValueError):  # a cache may be missing or damaged
+                return read_model(path, {"HierarchicalHTM": HierarchicalHTM})
+        model.fit(train.images, train.labels)
+        with suppress(OSError):  # or read-only
+            model.save(path)
+        return model
+
+    def paper(self, figures: Any) -> Any:
+        """The paper's `figures` on USPS; None on other data, which is never set against them."""
+        return figures if self.is_usps else None
+
+    def claims(self, *subjects: str) -> pd.DataFrame:
+        """The scorecard's rows on these subjects. Each names its own data set."""
+        return scorecard(self.store, subjects).set_index(["subject", "claim"])
+
+    def provenance(self) -> None:
+        """Say which rows were read and which were computed since the last call."""
+        print(self.store.report())

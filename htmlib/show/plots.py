@@ -1,0 +1,145 @@
+"""Plots that serve the whole series."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from htmlib.show.style import BLUE, GREY, INK, MARKERS, OURS, PAPER, draw_tiles, panels, plain
+
+
+def strips(rows: Mapping[str, np.ndarray], title: str = "", length: int = 24) -> Figure:
+    """Named rows of images, the first `length` of each."""
+    length = min(length, max(map(len, rows.values())))
+    shape = next(iter(rows.values())).shape[1:]
+    images = np.full((len(rows), length, *shape), np.nan)
+    for row, shown in zip(images, rows.values(), strict=True):
+        row[: len(shown)] = shown[:length]
+    cell = min(0.6, 7.6 / length)
+    figure, axes = panels(size=(cell * length + 1.4, cell * len(rows) * shape[0] / shape[1] + 0.5))
+    draw_tiles(axes, images.reshape(-1, *shape), length, title, list(rows))
+    return figure
+
+
+def gallery(
+    images: np.ndarray, captions: Sequence[str], title: str, crossed: np.ndarray | None = None, columns: int = 14
+) -> Figure:
+    """Up to eight rows of images with a caption under each; some may be crossed out."""
+    count, height, width = min(len(images), 8 * columns), *images.shape[1:]
+    rows, step = max(-(-count // columns), 1), (1.25 * width, 1.6 * height)
+    figure, axes = panels(size=(8.5, 0.4 + 8.3 / columns * rows * step[1] / step[0]))
+    for index in range(count):
+        left, top = np.multiply(divmod(index, columns)[::-1], step)
+        right, bottom = left + width, top + height
+        axes.imshow(images[index], cmap=INK, vmin=0, vmax=255, extent=(left, right, bottom, top))
+        axes.text((left + right) / 2, bottom + 0.05 * height, plain(captions[index]), ha="center", va="top", size=8)
+        if crossed is not None and crossed[index]:
+            axes.plot(
+                [left, right, np.nan, left, right], [top, bottom, np.nan, bottom, top], color=PAPER["color"], lw=1
+            )
+    shown = "" if count == len(images) else f" (the first {count} of {len(images)})"
+    axes.set(xlim=(0, columns * step[0]), ylim=(rows * step[1], -1), title=title + shown)
+    axes.set_axis_off()
+    return figure
+
+
+def draw_beside(
+    axes: Axes, ours: pd.Series, paper: pd.Series | None, label: str, spread: pd.Series | None = None
+) -> None:
+    """A row for each item with our value and, if given, the paper's."""
+    rows = np.arange(len(ours))
+    axes.errorbar(ours, rows, xerr=spread, **OURS)
+    if paper is not None:
+        axes.plot(paper.reindex(ours.index), rows, **PAPER)
+        axes.legend()
+    axes.set_yticks(rows, list(map(plain, ours.index)))
+    axes.set(xlabel=label, ylim=(len(ours) - 0.5, -0.5))
+    axes.grid(axis="y", color="#eeeeee")
+
+
+def beside(ours: pd.Series, paper: pd.Series | None, label: str, title: str, spread: pd.Series | None = None) -> Figure:
+    """`draw_beside` as a figure."""
+    figure, axes = panels(size=(7.5, 1.1 + 0.24 * len(ours)))
+    draw_beside(axes, ours, paper, label, spread)
+    axes.set(title=title)
+    return figure
+
+
+def draw_curves(axes: Axes, rows: pd.DataFrame, x: str, by: str, y: str = "accuracy") -> None:
+    """For each value of `by`, the mean of a share over the seeds, in a band from their lowest to their highest."""
+    for index, (name, arm) in enumerate(rows.groupby(by, sort=False)):
+        curve = 100 * arm.groupby(x)[y].agg(["mean", "min", "max"])
+        [line] = axes.plot(curve["mean"], marker=MARKERS[index % len(MARKERS)], markersize=3, label=plain(name))
+        axes.fill_between(curve.index, curve["min"], curve["max"], color=line.get_color(), alpha=0.15, linewidth=0)
+    axes.set(xlabel=x, ylabel="accuracy (%)")
+    axes.grid(axis="y", color="#eeeeee")
+
+
+def curves(rows: pd.DataFrame, title: str, x: str = "epoch", by: str = "arm", log: bool = False) -> Figure:
+    """`draw_curves` as a figure."""
+    figure, axes = panels(size=(8, 3.6))
+    draw_curves(axes, rows, x, by)
+    axes.set(title=title, xscale="log" if log else "linear")
+    ticks = np.unique(rows[x])
+    ticks = ticks[:: 1 + len(ticks) // 12]
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.minorticks_off()
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def draw_bars(axes: Axes, classes: Sequence, values: np.ndarray, label: str, title: str = "") -> None:
+    """A bar for each class, the highest in colour."""
+    places = np.arange(len(values))
+    axes.bar(places, values, color=np.where(places == np.argmax(values), BLUE, GREY))
+    axes.set_xticks(places, list(map(plain, classes)), rotation=90 * (max(len(str(c)) for c in classes) > 3))
+    axes.set(xlabel="class", ylabel=label, title=plain(title))
+
+
+def confusions(tables: Mapping[str, np.ndarray], classes: Sequence) -> Figure:
+    """Confusion matrices side by side, with predicted classes as rows. Errors are shaded."""
+    figure, row = panels(1, len(tables), (4.4 * len(tables), 4.4), squeeze=False)
+    for axes, (title, counts) in zip(row[0], tables.items(), strict=True):
+        errors = counts * (1 - np.eye(len(counts)))
+        axes.imshow(errors, cmap="Oranges" if "paper" in title.lower() else "Blues", vmax=2 * max(errors.max(), 1))
+        for predicted, true in np.argwhere(counts) if len(counts) <= 20 else ():
+            axes.text(true, predicted, counts[predicted, true], ha="center", va="center", size=8)
+        axes.set_xticks(range(len(classes)), list(map(plain, classes)))
+        axes.set_yticks(range(len(classes)), list(map(plain, classes)))
+        axes.set(title=title, xlabel="true class", ylabel="predicted class")
+    return figure
+
+
+def tradeoffs(means: pd.DataFrame, title: str) -> Figure:
+    """Error against training time and against size, for a table of methods."""
+    figure, row = panels(1, 2, (9.5, 3.8), sharey=True)
+    for axes, column, label in zip(
+        row, ["fit_seconds", "parameters"], ["training (processor seconds)", "stored numbers"], strict=True
+    ):
+        for index, (name, method) in enumerate(means.iterrows()):
+            look = (
+                {"marker": "*", "markersize": 12} if "HTM" in str(name) else {"marker": MARKERS[index % len(MARKERS)]}
+            )
+            axes.plot(max(method[column], 0.01), 100 - method.accuracy, linestyle="", label=name, **look)
+        axes.set(xscale="log", xlabel=label)
+        axes.grid(color="#eeeeee")
+    row[0].set(ylabel="test error (%)", ylim=0)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside right center")
+    figure.suptitle(title, size=10)
+    return figure
+
+
+def stress(rows: pd.DataFrame, title: str) -> Figure:
+    """Accuracy of each method under shift, rotation and noise."""
+    figure, row = panels(1, 3, (9.5, 3.5), sharey=True)
+    for axes, kind, unit in zip(row, ["shift", "rotation", "noise"], ["pixels", "degrees", "grey levels"], strict=True):
+        columns = {"accuracy": 0} | {name: int(name.split()[1]) for name in rows if name.startswith(f"{kind} ")}
+        long = rows.rename(columns=columns).melt("method", list(columns.values()), "amount", "accuracy")
+        draw_curves(axes, long.astype({"amount": int}), "amount", "method")
+        axes.set(xlabel=f"{kind} ({unit})", xticks=list(columns.values()))
+        axes.label_outer()
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.suptitle(title, size=10)
+    return figure

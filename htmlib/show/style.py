@@ -1,0 +1,73 @@
+"""One look for every figure: our results in solid blue, the papers' in hollow orange."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
+PALETTE = [BLUE, "#E69F00", GREEN, "#CC79A7", "#56B4E9", "#000000", GREY, "#882255"]  # safe for colour blindness
+MARKERS = "os^Dv<>P"
+OURS: dict[str, Any] = {"color": BLUE, "marker": "o", "linestyle": "", "label": "ours"}
+PAPER: dict[str, Any] = {"color": ORANGE, "marker": "D", "markerfacecolor": "none", "linestyle": "", "label": "paper"}
+STYLE: Any = {
+    "figure.dpi": 100,
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.markersize": 5,
+    "image.cmap": "gray_r",
+    "image.interpolation": "nearest",
+}
+
+
+def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 3.4), **options: Any) -> tuple[Figure, Any]:
+    """A figure in the house style and its axes, outside pyplot's list of open figures."""
+    mpl.rcParams.update(STYLE)
+    figure = Figure(size)
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def redraw(axes: Axes) -> Axes:
+    """Empty some axes for new content, much faster than clearing them."""
+    for artist in [*axes.images, *axes.lines, *axes.patches, *axes.collections]:
+        artist.remove()
+    axes.containers.clear()
+    axes.relim()
+    return axes
+
+
+def plain(text: Any) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def tile(images: np.ndarray, columns: int, gap: int = 1) -> np.ndarray:
+    """Images side by side in rows, with NaN between them."""
+    count, height, width = images.shape
+    rows = max(-(-count // columns), 1)
+    cells = np.full((rows * columns, height + gap, width + gap), np.nan, np.float32)
+    cells[:count, :height, :width] = images
+    return cells.reshape(rows, columns, height + gap, width + gap).swapaxes(1, 2).reshape(rows * (height + gap), -1)
+
+
+INK = mpl.colormaps["gray_r"].with_extremes(bad="#dfe7ee")
+
+
+def draw_tiles(
+    axes: Axes, images: np.ndarray, columns: int, title: str = "", rows: Sequence = (), most: float = 255
+) -> None:
+    """Draw images as dark ink on white, optionally naming the rows."""
+    axes.imshow(tile(images, columns)[:-1, :-1], cmap=INK, vmin=0, vmax=most)
+    axes.set(title=plain(title), xticks=[])
+    axes.set_yticks((np.arange(len(rows)) + 0.5) * (images.shape[1] + 1) - 1, list(map(plain, rows)))
+    axes.tick_params(length=0)
+    axes.spines[:].set(visible=True, color="#dfe7ee")

@@ -1,0 +1,64 @@
+"""Rewrite the committed notebooks, figures and results from a run on USPS.
+
+The long rows are gathered first, for USPS and for digits. The notebooks then run again on those rows,
+so that they show what a reader's run will show. Stopped part-way, it resumes from runs/refresh.
+"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+
+from htmlib.batch import choose_notebooks, run_series
+from htmlib.study.store import read_rows
+
+ROOT = Path(__file__).parent.parent
+WORK = ROOT / "runs" / "refresh"
+TIMEOUT = 4 * 3600
+
+
+def ship_results(replace: bool) -> None:
+    for table in sorted((WORK / "results").glob("*.csv")):
+        target, new = ROOT / "data" / "results" / table.name, read_rows(table)
+        old = read_rows(target)
+        kept = [] if replace or old.empty else [old[~old.key.isin(new.key)]]
+        pd.concat([*kept, new]).to_csv(target, index=False)
+    shutil.rmtree(WORK / "results", ignore_errors=True)
+
+
+def ship_notebook(source: Path) -> None:
+    """Keep the outputs, and drop what belongs to one run: its parameters, paths and times."""
+    notebook = nbformat.read(WORK / source.name, 4)
+    notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+    for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
+        for holder in (cell, *cell.outputs):
+            if "execution_count" in holder:
+                holder.execution_count = count
+    nbformat.write(notebook, source)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("notebooks", nargs="*", metavar="NN")
+    parser.add_argument("--recompute", action="store_true", help="replace the shipped results; needs MNIST and torch")
+    arguments = parser.parse_args()
+    if arguments.recompute and arguments.notebooks:
+        parser.error("--recompute replaces whole tables, so it needs all the notebooks")
+    for dataset in ("digits", "usps"):
+        run_series(arguments.notebooks, dataset, WORK, arguments.recompute, {}, TIMEOUT)
+    if any((WORK / "results").glob("*.csv")):
+        ship_results(replace=arguments.recompute)
+        run_series(arguments.notebooks, "usps", WORK, False, {}, TIMEOUT)
+    for source in choose_notebooks(arguments.notebooks):
+        ship_notebook(source)
+    shutil.copytree(WORK / "figures", ROOT / "figures", dirs_exist_ok=True)
+    shutil.rmtree(WORK)
+
+
+if __name__ == "__main__":
+    main()
