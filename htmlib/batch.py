@@ -122,7 +122,6 @@ def execute(source: Path, out: Path, parameters: dict[str, Any], timeout: int) -
                 execution_timeout=timeout,
                 progress_bar={"desc": source.stem, "leave": False, "disable": None},
                 stderr_file=sys.stderr,
-                request_save_on_cell_execute=False,
                 extra_arguments=["--log-level=ERROR"],
             )
         except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:

@@ -50,16 +50,17 @@ def _predict(arguments: argparse.Namespace) -> None:
             belief = f"\t{model.predict_proba(pixels).max():.3f}" if hasattr(model, "predict_proba") else ""
             print(f"{picture}\t{model.predict(pixels)[0]}{belief}")
         except (ValueError, OSError) as error:
-            refused = _complain(error)
+            _complain(error)
+            refused = True
     if refused:
         sys.exit(1)
 
 
-def _complain(error: Exception) -> bool:
-    system = isinstance(error, OSError) and error.strerror
-    message = ": ".join(filter(None, [str(error.filename or ""), error.strerror])) if system else str(error)
+def _complain(error: Exception) -> None:
+    message = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     print("htmlib:", " ".join(message.split()), file=sys.stderr)
-    return True
 
 
 def _parser() -> argparse.ArgumentParser:

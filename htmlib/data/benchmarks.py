@@ -128,7 +128,7 @@ def _load_split(name: str, benchmark: Benchmark, source: Source) -> Split:
 def load_benchmark(name: str) -> Dataset:
     """Read "usps" or "mnist"."""
     benchmark = BENCHMARKS[name]
-    return Dataset(name, *(_load_split(name, benchmark, source) for source in (benchmark.train, benchmark.test)))
+    return Dataset(name, _load_split(name, benchmark, benchmark.train), _load_split(name, benchmark, benchmark.test))
 
 
 class Unopened(Dataset):

@@ -13,13 +13,16 @@ from htmlib.imaging import MAX_SIDE, crop_to_ink, frame, shift
 
 Picture = str | os.PathLike | BinaryIO
 WORKING_SIDE = 640  # larger pictures are shrunk to this first
-LEAST_CONTRAST = 0.1  # between ink and paper, as a share of the brightest value
+LEAST_CONTRAST = 0.08, 0.03  # of ink, as a share of the brightest value: on uneven and on plain ground
 SPECK = 0.03  # marks with less than this share of the heaviest mark's ink are dirt
+
+
+def _name(picture: Picture) -> str:
+    return str(picture) if isinstance(picture, str | os.PathLike) else getattr(picture, "name", "The picture")
 
 
 def read_grey(picture: Picture) -> np.ndarray:
     """A picture's most telling channel, upright and opaque, as floats on its own scale."""
-    name = getattr(picture, "name", "The picture") if hasattr(picture, "read") else picture
     try:
         with (
             warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
@@ -31,9 +34,11 @@ def read_grey(picture: Picture) -> np.ndarray:
     except FileNotFoundError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise ValueError(f"{name} exceeds the limit of {Image.MAX_IMAGE_PIXELS} pixels.") from error
+        raise ValueError(f"{_name(picture)} exceeds the limit of {Image.MAX_IMAGE_PIXELS} pixels.") from error
     except (OSError, SyntaxError, ValueError) as error:
-        raise ValueError(f"{name} is not a readable picture: it is damaged or of an unknown format.") from error
+        raise ValueError(
+            f"{_name(picture)} is not a readable picture: it is damaged or of an unknown format."
+        ) from error
     image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
     values = np.asarray(image, np.float32)
     if image.mode == "F":
@@ -52,32 +57,34 @@ def _rim(image: np.ndarray) -> np.ndarray:
     return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
 
 
+def _has_plain_ground(grey: np.ndarray) -> bool:
+    """Whether most of the rim is one shade, as in a drawing or a scan."""
+    rim = _rim(grey)
+    return bool(np.median(np.abs(rim - np.median(rim))) <= 0.005 * np.ptp(grey))
+
+
 def _is_dark_on_light(grey: np.ndarray) -> bool:
-    """Level the paper by the slope of the rim; the ink is whatever then departs furthest from it."""
-    for _ in range(2):
-        ends = np.median(grey[0]), np.median(grey[-1])
-        if np.median(np.abs(_rim(grey) - np.median(_rim(grey)))) > 0:
-            grey = grey - np.linspace(*ends, len(grey))[:, None] if abs(ends[0] - ends[1]) < np.ptp(grey) / 2 else grey
-        grey = grey.T
+    """Level the paper by the slopes between opposite edges; the ink is what then departs furthest from it."""
+    if not _has_plain_ground(grey):
+        for _ in ("down", "across"):
+            grey = (grey - np.linspace(np.median(grey[0]), np.median(grey[-1]), len(grey))[:, None]).T
     paper = np.median(_rim(grey))
     return bool(paper - grey.min() > grey.max() - paper)
 
 
 def find_ink(grey: np.ndarray) -> np.ndarray | None:
     """How much ink covers each pixel, from 0 to 1, without the paper, its lighting or specks; None if blank."""
-    smooth = ndimage.uniform_filter(grey, 1 + 2 * (min(grey.shape) >= 100))
-    sign = 1 if _is_dark_on_light(smooth) else -1
-    rim = _rim(smooth)
-    if (
-        np.median(np.abs(rim - np.median(rim))) <= 0.01 * np.ptp(smooth)
-        and np.mean(np.abs(rim - np.median(rim)) <= 0.02 * np.ptp(smooth)) > 0.5
-    ):
-        paper = np.full_like(smooth, np.median(rim))
+    smooth = ndimage.uniform_filter(grey, 3) if min(grey.shape) >= 100 else grey
+    sign, plain = 1 if _is_dark_on_light(smooth) else -1, _has_plain_ground(smooth)
+    if plain:
+        paper = np.full_like(smooth, np.median(_rim(smooth)))
     else:  # close the picture over its strokes, and what remains is the lit paper
-        paper = sign * ndimage.grey_closing(sign * smooth, max(grey.shape) // 3 | 1, mode="nearest")
+        reach = max(grey.shape) // 6 + 1
+        closed = ndimage.grey_closing(np.pad(sign * smooth, reach, "edge"), 2 * reach + 1)
+        paper = sign * closed[reach:-reach, reach:-reach]
     ink = sign * (paper - smooth)
-    grain = 2.5 * max(np.percentile(_rim(ink), 50), np.percentile(ink, 25), 0)
-    if ink.max() <= max(LEAST_CONTRAST * np.abs(smooth).max(), 1.5 * grain):
+    grain = 2.5 * max(np.median(_rim(ink)), np.percentile(ink, 25), 0)
+    if ink.max() <= max(LEAST_CONTRAST[plain] * np.abs(smooth).max(), 1.5 * grain):
         return None
     ink = (ink - grain).clip(0) / (np.maximum(paper, 0.2 * paper.max()) if sign > 0 and paper.max() > 0 else 1)
     ink /= ink.max()
@@ -106,7 +113,7 @@ class Framing:
     @classmethod
     def of_size(cls, size: int) -> "Framing":
         """MNIST's framing at 28 pixels, and otherwise USPS's, where a digit fills the frame."""
-        return cls((28, 28), 20, 2.4, True) if size == 28 else cls((size, size), size, size / 7.5, False)
+        return cls((28, 28), 20, 2.4, True) if size == 28 else cls((size, size), size, size / 8, False)
 
     @classmethod
     def like(cls, images: np.ndarray) -> "Framing":
@@ -115,7 +122,7 @@ class Framing:
         extent = np.median([max(crop_to_ink(ink, 0.1).shape) for ink in inks])
         scatter = np.std([ndimage.center_of_mass(ink) for ink in inks], axis=0).max()
         stroke = np.median([_stroke_width(ink) for ink in inks])
-        return cls(images.shape[1:], round(extent), float(stroke), scatter < 0.35)
+        return cls(images.shape[1:], round(extent), float(stroke), bool(scatter < 0.35))
 
     def apply(self, ink: np.ndarray) -> np.ndarray:
         """Crop to the ink, thicken a thin pen, scale and centre."""
@@ -159,6 +166,5 @@ def read_image(picture: Picture, size: int = 16, like: np.ndarray | None = None)
         image = np.rint(grey / 257 if grey.max() > 255 else grey).astype(np.uint8)
         return min(image, ~image, key=lambda choice: np.square(like - choice.astype(float)).sum((1, 2)).min())
     if (ink := find_ink(grey)) is None:
-        name = getattr(picture, "name", "The picture") if hasattr(picture, "read") else picture
-        raise ValueError(f"{name} is blank: no ink stands out from its background.")
+        raise ValueError(f"{_name(picture)} is blank: no ink stands out from its background.")
     return (Framing.of_size(size) if like is None else Framing.like(like)).apply(ink)

@@ -42,8 +42,9 @@ def draw(digits: np.ndarray, angles: np.ndarray, scales: np.ndarray, offsets: np
 def _generate(
     digits: np.ndarray, offsets: np.ndarray, plain: np.ndarray, ranges: tuple, rng: np.random.Generator
 ) -> Split:
-    angles = np.where(plain, 0, rng.uniform(-ranges[0], ranges[0], len(digits)))
-    scales = np.where(plain[:, None], 1, rng.uniform(*ranges[1], (len(digits), 2)))
+    turn, (least, most) = ranges
+    angles = np.where(plain, 0, rng.uniform(-turn, turn, len(digits)))
+    scales = np.where(plain[:, None], 1, rng.uniform(least, most, (len(digits), 2)))
     return Split(draw(digits, angles, scales, offsets), digits)
 
 

@@ -1,8 +1,9 @@
 """What both estimators share: checking images and labels, the pixel scale, and saving."""
 
+import copy
 import os
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,10 +53,19 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     def _rng(self, stream: int = 0) -> np.random.Generator:
         return np.random.default_rng([check_random_state(self.random_state).randint(2**31), stream])
 
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from labelled images. If this fails or is interrupted, the model stays as it was."""
+        draft = copy.copy(self)
+        draft.network_ = draft._learn(*draft._training_set(X, y))
+        self.__dict__ = draft.__dict__
+        return self
+
+    def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
+        raise NotImplementedError
+
     def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Learn the image shape, pixel range and classes; give uint8 images and class numbers."""
         self._validate_params()
-        vars(self).pop("network_", None)
         X, shape = _flatten(X)
         pixels, labels = validate_data(self, X, y)
         check_classification_targets(labels)
@@ -97,7 +107,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
             )
         if pixels.dtype != np.uint8 or (low, high) != (0, 255):
             pixels = np.rint((pixels - np.float64(low)) * (255 / width)).clip(0, 255)
-        return np.require(pixels, np.uint8, "CW").reshape(-1, *self.image_shape_)
+        return np.require(pixels, np.uint8, ["C", "W"]).reshape(-1, *self.image_shape_)
 
 
 def _flatten(X: Any) -> tuple[Any, tuple[int, ...] | None]:

@@ -62,7 +62,7 @@ def _maxstab(
                     pull[others[k]] += both_ways[k]
             new, best = -1, inside / mass
             for other in linked[:count]:
-                stability = (inside + pull[other]) / (mass + shares[other])
+                stability = float((inside + pull[other]) / (mass + shares[other]))
                 if groups[other] < 0 and stability > best:
                     new, best = other, stability
         for other in linked[:count]:

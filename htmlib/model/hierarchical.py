@@ -13,6 +13,7 @@ from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassif
 from htmlib.model.hsr import BLOCK, Refinement, default_passes, refine
 from htmlib.model.messages import SACCADES, posterior
 from htmlib.model.movies import choose_patterns
+from htmlib.model.network import Network
 from htmlib.model.presets import PRESETS
 from htmlib.model.pretraining import Pretraining, pretrain
 from htmlib.runtime import blocks, thread_map
@@ -146,22 +147,23 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
 
     def _validate_params(self) -> None:
         super()._validate_params()
+        if self.levels != "auto" and not (self.levels and all(np.shape(pair) == (2,) for pair in self.levels)):
+            raise ValueError(f"levels must be pairs of (field, stride), like ((4, 4), (2, 2)); got {self.levels}.")
         if self.optimizer == "adam" and (self.fixed_groups or self.sparse_pcg):
             raise ValueError("fixed_groups and sparse_pcg need optimizer='sgd': Adam keeps every entry above 0.")
         for name, least in {"max_coincidences": 1, "transition_memory": 1, "group_size": 1, "group_rate": 0}.items():
             values = [least if v is None and name == "max_coincidences" else v for v in getattr(self, name)]
-            if not values or not all(isinstance(v, Integral if least else Real) and v >= least for v in values):
+            if not values or not all(isinstance(v, Integral if least else Real) and float(v) >= least for v in values):
                 raise ValueError(f"{name} needs a number from {least} for each level; got {getattr(self, name)}.")
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
         """Pretrain level by level on movies of some of the images, then refine on all of them."""
-        images, classes = self._training_set(X, y)
         rng = self._rng()
         network = pretrain(images, classes, self, rng, self.n_jobs)
         passes = default_passes(len(images)) if isinstance(self.epochs, str) else self.epochs * self.iterations
         refine(network, images, classes, self, passes, rng, self.n_jobs)
-        self.network_, self.n_seen_ = network, len(images)
-        return self
+        self.n_seen_ = len(images)
+        return network
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Refine on new labelled images. On a new model this is `fit`, and needs images of all `classes`."""
@@ -178,8 +180,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         numbers, rng = np.searchsorted(self.classes_, labels), self._rng(self.n_seen_)
         # Adam's steps do not shrink with the evidence, so a small update goes more gently.
         pace = np.interp(len(images), *PACES) if self.optimizer == "adam" else 1
-        shown = self._with_examples(images, numbers) if self.rehearse else (images, numbers)
-        refine(self.network_, *shown, self, self.iterations, rng, self.n_jobs, float(pace))
+        shown, truth = self._with_examples(images, numbers) if self.rehearse else (images, numbers)
+        refine(self.network_, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace))
         self._remember(images, numbers, rng)
         self.n_seen_ += len(images)
         return self

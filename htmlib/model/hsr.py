@@ -61,8 +61,8 @@ def _table_descent(
     if top is not None:
         columns, rows, values = strongest(np.ascontiguousarray(activation.T), top / 100)
         descent = spread(columns, rows, values, np.ascontiguousarray(message.T), len(activation))
-        return descent[node.table.coords] if links_only else descent
-    return paired_dots(*node.table.coords, activation, message) if links_only else activation @ message.T
+        return descent[node.links()] if links_only else descent
+    return paired_dots(*node.links(), activation, message) if links_only else activation @ message.T
 
 
 def descents(

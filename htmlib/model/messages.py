@@ -43,9 +43,10 @@ def _to_groups(table: Table, activation: np.ndarray) -> np.ndarray:
 
 def belief(node: Node, activation: np.ndarray, message: np.ndarray) -> np.ndarray:
     """The belief in each coincidence, given the message that came down to the node."""
-    table = node.table
-    dense = isinstance(table, np.ndarray)
-    support = table @ message if dense else spread(table.col, table.row, table.data, message, len(activation))
+    if isinstance(table := node.table, np.ndarray):
+        support = table @ message
+    else:
+        support = spread(table.col, table.row, table.data, message, len(activation))
     return np.multiply(support, activation, out=support)
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
 from htmlib.model.spatial import probe
 
-Table = np.ndarray | coo_array
+Table: TypeAlias = np.ndarray | coo_array
 
 
 @dataclass
@@ -39,6 +39,10 @@ class Node:
     def n_links(self) -> int:
         """The number of non-zero entries in the table."""
         return int(np.count_nonzero(self.table.data if issparse(self.table) else self.table))
+
+    def links(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and columns of the table's entries, in the order in which a sparse one stores them."""
+        return (coo_array(self.table) if isinstance(self.table, np.ndarray) else self.table).coords
 
     def dense_table(self) -> np.ndarray:
         return self.table if isinstance(self.table, np.ndarray) else self.table.toarray()

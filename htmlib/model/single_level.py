@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -97,9 +97,8 @@ class SingleLevelHTM(ImageClassifier):
         "equalize_groups": ["boolean"],
     }
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
         """Learn each node's coincidences and groups from the movie, then the top node from the labels."""
-        images, classes = self._training_set(X, y)
         auto = self.architecture == "auto"
         layout = Architecture.for_side(max(images.shape[1:])) if auto else Architecture.parse(self.architecture)
         layout.fields(images.shape[1:])  # refuses images that do not fit, before any work
@@ -123,8 +122,7 @@ class SingleLevelHTM(ImageClassifier):
         if self.pooling == "sum":  # the nearest coincidence's group need not win
             winning = thread_map(lambda node: self._winning_groups(node, pixels), nodes, self.n_jobs, "groups")
         top = flat.learn_top(np.stack(winning, axis=1), classes[movie.sources])
-        self.network_ = Network(shape, self.sigma_, [nodes, [top]], np.bincount(classes) / len(classes))
-        return self
+        return Network(shape, self.sigma_, [nodes, [top]], np.bincount(classes) / len(classes))
 
     def _winning_groups(self, node: Node, pixels: np.ndarray) -> np.ndarray:
         probed = probe(node.coincidences)

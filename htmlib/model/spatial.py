@@ -103,7 +103,7 @@ def pool(patches: np.ndarray, max_dist: float) -> np.ndarray:
         new = block.start + np.flatnonzero((stored[:count] @ seen[block].T).min(0, initial=np.inf) > limit)
         candidates = lift(patches[new], stored=True)
         apart = _keep_apart(candidates @ seen[new].T, limit)
-        added = slice(count, count + np.count_nonzero(apart))
+        added = slice(count, count + int(apart.sum()))
         stored[added], kept[added], count = candidates[apart], new[apart], added.stop
     return patches[kept[:count]]
 

@@ -46,9 +46,7 @@ class Playground(ipw.VBox):
             ipw.Button(description="Learn it", icon="check"),
         )
         self.label, self.view = choice("It is really", model.classes_.tolist()), Live(self._draw)
-        self.pad.observe(
-            lambda change: change.new and self.read(base64.b64decode(change.new), "The drawing"), "drawing"
-        )
+        self.pad.observe(self._drawn, "drawing")
         self.upload.observe(self._uploaded, "value")
         self.clear.on_click(self._wipe)
         self.teach.on_click(self._learn)
@@ -73,6 +71,10 @@ class Playground(ipw.VBox):
             self._wipe()
             return self.view.say(str(error))
         self.view.refresh()
+
+    def _drawn(self, change: Any) -> None:
+        if change.new:
+            self.read(base64.b64decode(change.new), "The drawing")
 
     def _uploaded(self, change: Any) -> None:
         for file in change.new:

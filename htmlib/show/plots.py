@@ -1,6 +1,6 @@
 """Plots that serve the whole series."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -90,7 +90,7 @@ def curves(rows: pd.DataFrame, title: str, x: str = "epoch", by: str = "arm", lo
     return figure
 
 
-def draw_bars(axes: Axes, classes: Sequence, values: np.ndarray, label: str, title: str = "") -> None:
+def draw_bars(axes: Axes, classes: Collection, values: np.ndarray, label: str, title: str = "") -> None:
     """A bar for each class, the highest in colour."""
     places = np.arange(len(values))
     axes.bar(places, values, color=np.where(places == np.argmax(values), BLUE, GREY))
@@ -98,7 +98,7 @@ def draw_bars(axes: Axes, classes: Sequence, values: np.ndarray, label: str, tit
     axes.set(xlabel="class", ylabel=label, title=plain(title))
 
 
-def confusions(tables: Mapping[str, np.ndarray], classes: Sequence) -> Figure:
+def confusions(tables: Mapping[str, np.ndarray], classes: Collection) -> Figure:
     """Confusion matrices side by side, with predicted classes as rows. Errors are shaded."""
     figure, row = panels(1, len(tables), (4.4 * len(tables), 4.4), squeeze=False)
     for axes, (title, counts) in zip(row[0], tables.items(), strict=True):

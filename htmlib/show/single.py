@@ -25,7 +25,8 @@ def pca_views(data: Dataset) -> Figure:
     labels, in_test = np.r_[data.train.labels, data.test.labels], np.arange(len(pixels)) >= len(data.train)
     figure, _ = panels(size=(9.5, 4.6))
     figure.clear()
-    left, right = figure.subfigures(1, 2, width_ratios=[1, 1.25])
+    grid = figure.add_gridspec(1, 2, width_ratios=[1, 1.25])
+    left, right = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     axes, points, small = left.subplots(), PCA(2, random_state=0).fit_transform(pixels), right.subplots(3, 4).ravel()
     for view in small:
         view.set_axis_off()
@@ -107,7 +108,7 @@ def lines(series: Mapping[str, np.ndarray], xlabel: str, ylabel: str, title: str
 def draw_coverage(axes: Axes, architecture: Architecture, side: int | None = None) -> None:
     """How many nodes see each pixel, darker for more, with the image's outline."""
     counts = architecture.coverage()
-    axes.imshow(counts, cmap="Blues", vmin=0, vmax=1.15 * counts.max())
+    axes.imshow(counts, cmap="Blues", vmin=0, vmax=1.6 * counts.max())
     inside = frame(counts[None], (side, side)) if side else counts
     seen = f"{inside.min()}–{inside.max()}" if np.ptp(inside) else f"{inside.max()}"
     if side:
@@ -213,7 +214,12 @@ def draw_node(
     summed = np.bincount(band[transitions.row] * bands + band[transitions.col], transitions.data, bands**2)
     shades = np.sqrt(summed.reshape(bands, bands))
     right.imshow(shades, cmap="Blues", vmax=np.percentile(shades, 99), extent=(0, len(groups), len(groups), 0))
-    right.set(title="Transitions (darker is more)", xlabel="coincidence, sorted by group", ylabel="coincidence")
+    edges = np.r_[0, np.bincount(groups).cumsum()]
+    for x, y in [(edges.repeat(2)[1:], edges.repeat(2)[:-1]), (edges.repeat(2)[:-1], edges.repeat(2)[1:])]:
+        right.plot(x, y, color=GREEN, linewidth=1, scalex=False, scaley=False)
+    right.set(
+        title="Transitions, with the groups outlined", xlabel="coincidence, sorted by group", ylabel="coincidence"
+    )
 
 
 def best_by(rows: pd.DataFrame, name: str) -> Figure:

@@ -1,6 +1,6 @@
 """One look for every figure: our results in solid blue, the papers' in hollow orange."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any
 
 import matplotlib as mpl
@@ -12,7 +12,14 @@ BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 PALETTE = [BLUE, "#E69F00", GREEN, "#CC79A7", "#56B4E9", "#000000", GREY, "#882255"]  # safe for colour blindness
 MARKERS = "os^Dv<>P"
 OURS: dict[str, Any] = {"color": BLUE, "marker": "o", "linestyle": "", "label": "ours"}
-PAPER: dict[str, Any] = {"color": ORANGE, "marker": "D", "markerfacecolor": "none", "linestyle": "", "label": "paper"}
+PAPER: dict[str, Any] = {
+    "color": ORANGE,
+    "marker": "D",
+    "markerfacecolor": "none",
+    "markersize": 7,
+    "linestyle": "",
+    "label": "paper",
+}
 STYLE: Any = {
     "figure.dpi": 100,
     "figure.constrained_layout.use": True,
@@ -20,7 +27,7 @@ STYLE: Any = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": f"cycler(color={PALETTE})",
     "legend.frameon": False,
     "legend.fontsize": 9,
     "lines.markersize": 5,
@@ -36,7 +43,7 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 3.4)
     return figure, figure.subplots(rows, columns, **options)
 
 
-def redraw(axes: Axes) -> Axes:
+def redraw(axes: Axes) -> Any:
     """Empty some axes for new content, much faster than clearing them."""
     for artist in [*axes.images, *axes.lines, *axes.patches, *axes.collections]:
         artist.remove()
@@ -63,7 +70,7 @@ INK = mpl.colormaps["gray_r"].with_extremes(bad="#dfe7ee")
 
 
 def draw_tiles(
-    axes: Axes, images: np.ndarray, columns: int, title: str = "", rows: Sequence = (), most: float = 255
+    axes: Axes, images: np.ndarray, columns: int, title: str = "", rows: Collection = (), most: float = 255
 ) -> None:
     """Draw images as dark ink on white, optionally naming the rows."""
     axes.imshow(tile(images, columns)[:-1, :-1], cmap=INK, vmin=0, vmax=most)

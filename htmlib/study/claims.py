@@ -112,7 +112,7 @@ def _accuracies(
 
 
 REBUILT = "SDIGIT and pretraining are reconstructions"
-RATES = "rates were tuned for each arm, on a reconstructed SDIGIT"
+RATES = "the rates are our own, on a reconstructed SDIGIT"
 
 
 def pretraining_claims(store: Store) -> Iterator[Claim]:

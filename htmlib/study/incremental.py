@@ -17,7 +17,6 @@ from htmlib.study.baselines import tune_and_test
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS
 
-PAPER = PRESETS["sdigit-paper"]
 EPOCHS = 20
 
 
@@ -37,7 +36,7 @@ def pretrained(settings: dict, patterns: int = 50, seed: int = 0) -> Hierarchica
     """A model fitted on SDIGIT's training patterns. A random walk sets out from the plain digits."""
     train = sdigit.training_set(patterns, seed)
     train = train[np.arange(patterns) % 10] if settings.get("movie") == "walk" else train
-    return HierarchicalHTM(**settings | {"random_state": seed}).fit(train.images, train.labels)
+    return HierarchicalHTM(**settings).set_params(random_state=seed).fit(train.images, train.labels)
 
 
 def learn(settings: dict, patterns: int, size: int | None, epochs: int, seed: int) -> list[dict]:
@@ -91,7 +90,10 @@ def finals(rows: pd.DataFrame) -> pd.DataFrame:
 
 def after_pretraining(store: Store, counts: Sequence[int], arms: Mapping[str, dict] | None = None) -> pd.DataFrame:
     """Test accuracy and network size after pretraining on each count of patterns."""
-    return pd.concat([curves(store, arms or {"HTM": PAPER}, patterns=n, epochs=0) for n in counts], ignore_index=True)
+    return pd.concat(
+        [curves(store, arms or {"HTM": PRESETS["sdigit-paper"]}, patterns=n, epochs=0) for n in counts],
+        ignore_index=True,
+    )
 
 
 def sdigit_baselines(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFrame:

@@ -1,8 +1,10 @@
 """The settings behind each row and curve of the second paper, and the ladder to the default recipe.
 
-Each arm's rates were chosen on its own, on validation data or on SDIGIT seeds from 100 up.
+Rates were chosen on validation data, or on SDIGIT seeds from 100 up. Boosting draws an error about four
+times a pass, so it has a quarter of the rates.
 """
 
+import operator
 from itertools import accumulate
 from typing import Any
 
@@ -33,7 +35,7 @@ GROUPS: Recipes = {  # Fig. 6
     "fixed, errors": FIXED,
     "variable, all": VARIABLE | ALL,
     "variable, errors": VARIABLE,
-    "variable, boosting": VARIABLE | {"selection": "boosting"},
+    "variable, boosting": VARIABLE | {"selection": "boosting", "group_rate": (7.0, 1.75), "output_rate": 5e-4},
     "fixed, errors, at variable's rates": VARIABLE | {"fixed_groups": True},
 }
 SPARSITY: Recipes = {  # Table 3 and Fig. 7
@@ -71,14 +73,19 @@ TABLE_5: Recipes = {
     "HTM before HSR": PRESETS["usps-paper"] | {"epochs": 0},
     "HTM with HSR": PRESETS["usps-paper"],
 }
-_STILLS = PRESETS["mnist-paper"] | {"epochs": 0, "top_from_stills": True, "max_coincidences": (None, 6000, None)}
+_STILLS = PRESETS["mnist-paper"] | {
+    "epochs": 0,
+    "margin": 0,
+    "top_from_stills": True,
+    "max_coincidences": (None, 6000, None),
+}
 _STILLS |= {name: _UNSUPERVISED[name] for name in ("max_dist", "sigma", "group_size")}
 TABLE_6: Recipes = {
     "HTM unsupervised on 500": _STILLS | {"n_patterns": 500},
     "HTM unsupervised on 1000": _STILLS | {"n_patterns": 1000},
     "HTM before HSR": PRESETS["mnist-paper"] | {"epochs": 0},
     "HTM with HSR": PRESETS["mnist-paper"],
-    "Small HTM with HSR": PRESETS["mnist-paper"] | {"max_coincidences": (None, 400, 800), "sparse_pcg": 95},
+    "Small HTM with HSR": PRESETS["mnist-paper"] | {"max_coincidences": (None, 400, 800), "sparse_pcg": 97},
 }
 
 
@@ -112,10 +119,12 @@ _STEPS: Recipes = {
     "+ distortions": _defaults("distortion"),
     "+ longer training": _defaults("epochs", "saccades", "rehearse"),
 }
-LADDER: Recipes = dict(zip(_STEPS, accumulate(_STEPS.values(), dict.__or__), strict=True))
+LADDER: Recipes = dict(zip(_STEPS, accumulate(_STEPS.values(), operator.or_), strict=True))
 BEST: Recipes = {"HTM": {}, "HTM without distortions": {"distortion": 0.0}}
+BEST_ON_MNIST: Recipes = BEST | {"HTM without distortions": {"distortion": 0.0, "epochs": 3}}  # 6 passes, not 18
+_CONDITIONS: Recipes = {"": {}, ", no distortions": {"distortion": 0.0}, ", no HSR": {"epochs": 0}}
 ABLATION: Recipes = {
     f"{kind} groups{note}": {"grouping": grouping} | changes
-    for note, changes in {"": {}, ", no distortions": {"distortion": 0.0}, ", no HSR": {"epochs": 0}}.items()
+    for note, changes in _CONDITIONS.items()
     for kind, grouping in {"temporal": "maxstab", "random": "random"}.items()
 }

@@ -54,9 +54,9 @@ def measure(data: Dataset, chosen: pd.DataFrame, store: Store, n_jobs: int | Non
         patches, rows = node_patches(data, architecture), []
         for setup, max_dist in max_dists.items():
             stored = thread_map(lambda seen, d=max_dist: pool(seen, d), patches, n_jobs)
-            figures = {
-                "patterns": np.mean(list(map(len, patches))),
-                "coincidences": np.mean(list(map(len, stored))),
+            figures: dict[str, float] = {
+                "patterns": sum(map(len, patches)) / len(patches),
+                "coincidences": sum(map(len, stored)) / len(stored),
                 "sigma": scales.estimate_sigma(patches, stored, n_jobs),
             }
             rows.append({"setup": setup, "max_dist": max_dist} | {k: round(v, 2) for k, v in figures.items()})

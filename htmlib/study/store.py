@@ -35,7 +35,7 @@ def read_rows(path: Path) -> pd.DataFrame:
         return pd.DataFrame({"key": []}, dtype=str)
     text = dict.fromkeys(["key", "data", "architecture", "label", "wrong"], str)
     try:
-        rows = pd.read_csv(path, dtype=text, float_precision="round_trip", keep_default_na=False, na_values=[""])
+        rows = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise ValueError(f"{path} is not a table of stored results ({error}). Delete it to compute anew.") from error
     if "key" not in rows:

@@ -88,7 +88,7 @@ def sweep_setup(
                     continue
                 message = message if count == largest else group_max(message, step.pooling, step.count)
                 guesses = names[flat.class_scores(message, step.taps, step.counts).argmax(1)]
-                right[index, count] = np.count_nonzero(guesses == data.test.labels[block])
+                right[index, count] = int(np.sum(guesses == data.test.labels[block]))
         return [right[index, min(count, largest)] for index in range(len(memories)) for count in group_counts]
 
     correct = iter(np.sum(thread_map(count_right, blocks(len(unseen), BLOCK), n_jobs), axis=0))
@@ -135,6 +135,8 @@ def sweep(
     n_jobs: int | None = -1,
 ) -> pd.DataFrame:
     """The test accuracy of `SingleLevelHTM` in every configuration, a row for each.
+
+    The data set's pixels are taken as they are, as with `pixel_range=(0, 255)`.
 
     Parameters
     ----------

@@ -68,7 +68,7 @@ def htm_trials(
     """
 
     def trial(method: str, settings: dict, seed: int, per_class: int | None, final: bool) -> dict:
-        model = HierarchicalHTM(**settings | {"random_state": seed})
+        model = HierarchicalHTM(**settings).set_params(random_state=seed)
         row = assess(model, data.train.per_class(per_class, seed) if per_class else data.train, data.test, final)
         looks = model.saccades
         still = model.set_params(saccades=0).score(data.test.images, data.test.labels) if looks else row["accuracy"]

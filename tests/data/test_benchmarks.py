@@ -1,0 +1,121 @@
+import gzip
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+
+from htmlib import load_dataset
+from htmlib.data import benchmarks, sdigit
+from htmlib.data.benchmarks import Benchmark, Source, Unopened
+from htmlib.data.dataset import Split
+from htmlib.model.movies import zigzag
+from htmlib.model.spatial import nearest
+from htmlib.runtime import Unavailable, thread_map
+
+
+class Handler(SimpleHTTPRequestHandler):
+    cut_short = False
+
+    def copyfile(self, source, target):
+        target.write(source.read(100 if self.cut_short else -1))
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch, few):
+    """A small stand-in for USPS, published on loopback."""
+    (served := tmp_path / "site").mkdir()
+    sources = []
+    for name, split in {"zip.train.gz": few[:100], "zip.test.gz": few[100:]}.items():
+        np.savetxt(served / name, np.c_[split.labels, split.images.reshape(-1, 256) / 127.5 - 1], "%.4f", newline=" \n")
+        monkeypatch.setitem(benchmarks.DOWNLOAD_HASHES, name, hashlib.sha256((served / name).read_bytes()).hexdigest())
+        sources.append(Source((name,), split.digest()))
+    real = benchmarks.BENCHMARKS["usps"]
+    monkeypatch.setitem(benchmarks.BENCHMARKS, "usps", Benchmark(real.sites, real.read, *sources))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("HTMLIB_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HTMLIB_DATA", str(tmp_path / "données à moi"))
+        yield served
+        server.shutdown()
+
+
+def test_two_runs_at_once_download_whole_files_that_then_serve_offline(site, few, monkeypatch):
+    for data in thread_map(load_dataset, ["usps", "usps"], 2):
+        assert np.array_equal(data.train.images, few.images[:100])
+    monkeypatch.setenv("HTMLIB_MIRROR", "http://127.0.0.1:9")
+    assert np.array_equal(load_dataset("usps").test.labels, few.labels[100:])
+
+
+def test_a_wrong_download_is_named_and_not_kept(site):
+    (site / "zip.train.gz").write_bytes(b"<html>Sign in</html>")
+    with pytest.raises(ValueError, match="zip.train.gz is not the published file"):
+        load_dataset("usps")
+    assert not list(benchmarks.data_folder().iterdir())
+
+
+def test_a_broken_download_leaves_nothing_and_the_next_succeeds(site, monkeypatch):
+    monkeypatch.setattr(Handler, "cut_short", True)
+    with pytest.raises(Unavailable, match="zip.train.gz"):
+        load_dataset("usps")
+    assert not list(benchmarks.data_folder().iterdir())
+    monkeypatch.setattr(Handler, "cut_short", False)
+    assert len(load_dataset("usps").train) == 100
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda packed: packed[:-50], "is damaged"),
+        (lambda packed: b"not gzip", "is damaged"),
+        (
+            lambda packed: gzip.compress(gzip.decompress(packed).replace(b"-1.0", b"-0.9", 1)),
+            "does not hold the standard",
+        ),
+    ],
+)
+def test_a_bad_file_is_named_and_never_used(site, monkeypatch, spoil, cause):
+    monkeypatch.setenv("HTMLIB_DATA", str(site))
+    (site / "zip.test.gz").write_bytes(spoil((site / "zip.test.gz").read_bytes()))
+    with pytest.raises(ValueError, match=f"zip.test.gz {cause}"):
+        load_dataset("auto")
+
+
+def test_without_usps_auto_says_so_and_gives_digits(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("HTMLIB_DATA", str(tmp_path))
+    assert load_dataset("auto").name == "digits"
+    assert "USPS is out of reach" in (said := capsys.readouterr().err) and "HTMLIB_DATA" in said
+    with pytest.raises(Unavailable):
+        load_dataset("usps")
+
+
+def test_usps(usps):
+    assert (len(usps.train.without_defects()), len(usps.test.without_defects())) == (7286, 1993)
+    assert usps.train.labels[list(usps.train.defects)].tolist() == [2, 5, 8, 4, 5]
+    assert usps.test.labels[list(usps.test.defects)].tolist() == [8, 1, 4, 0, 5, 2, 4, 5, 0, 0, 3, 3, 7, 5]
+    assert Unopened("usps").digest() == usps.digest()
+
+
+def test_mnist(mnist):
+    assert mnist.train.images.shape == (60000, 28, 28) and Unopened("mnist").digest() == mnist.digest()
+
+
+def test_defects_follow_their_images_into_a_part():
+    split = Split(np.zeros((6, 2, 2), np.uint8), np.arange(6), defects=(1, 4))
+    assert split[2:].without_defects().labels.tolist() == [2, 3, 5]
+
+
+def test_sdigit_is_seeded_and_as_hard_as_the_papers():
+    assert load_dataset("sdigit").digest() == sdigit.sdigit().digest() != sdigit.sdigit(seed=1).digest()
+    scores = []
+    for seed in range(3):
+        data = sdigit.sdigit(100, seed)
+        movie = zigzag(data.train.images, 16, by_columns=False)
+        found = nearest(data.test.images.reshape(-1, 256), movie.frames.reshape(-1, 256))
+        scores.append(np.mean(data.train.labels[movie.sources[found]] == data.test.labels))
+    assert np.mean(scores) == pytest.approx(0.7363, abs=0.03)

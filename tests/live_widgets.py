@@ -1,0 +1,59 @@
+"""Every widget on real models, with ways to work each of its controls. For the tests and the benchmarks."""
+
+import base64
+from functools import partial
+
+from forms import FORMS
+
+import htmlib
+from htmlib.show import learning, widgets
+from htmlib.show.playground import Playground
+from htmlib.study import incremental, recipes, setups
+
+
+def moves(live, **values):
+    return live, [partial(setattr, live.controls[name], "value", v) for name in values for v in values[name]]
+
+
+def stepper(model):
+    live = learning.Stepper(model)
+    return live, [live.button.click] * 4 + moves(live, selection=["all"], options=["fixed groups"])[1]
+
+
+def playground(model, images):
+    board = Playground(model)
+    drawings = [base64.b64encode(FORMS["black on transparent"](image).getvalue()).decode() for image in images]
+    return board.view, [partial(setattr, board.pad, "drawing", drawing) for drawing in drawings]
+
+
+def builders(data, flat_model, deep_model, store):
+    """For each widget, a function that gives it and a list of things that a user might do to it."""
+    paper = partial(incremental.pretrained, recipes.SPARSE)
+    return {
+        "movie": lambda: moves(
+            widgets.movie_player(data.train), now=[20, 90, 150], ordering=["shuffled", "exhaustive"]
+        ),
+        "coverage": lambda: moves(widgets.coverage_explorer(16), patch=[7, 9], overlap=[0, 3], grid=[4, 12]),
+        "scales": lambda: moves(
+            widgets.scale_explorer(setups.node_patches(data, "28_8_6_11")[60]),
+            max_dist=[200, 300, 500],
+            sigma=[400, 900],
+        ),
+        "node": lambda: moves(
+            widgets.NodeLens(flat_model, data.train.without_defects()).widget(),
+            node=[6, 17],
+            memory=[1, 16],
+            n_groups=[3, 30],
+        ),
+        "explanation": lambda: moves(widgets.Explanation(flat_model, data.test).widget(), index=[1, 2, 3, 40, 500]),
+        "sweep": lambda: moves(
+            widgets.sweep_browser(htmlib.sweep(data, store=store)),
+            architecture=["24_8_4_5", "16_2_0_8"],
+            setup=["low"],
+            transition_memory=[4],
+            n_groups=[46],
+        ),
+        "beliefs": lambda: moves(learning.belief_explorer(paper()), digit=[5, 8], angle=[30], scale=[0.7], shift=[2]),
+        "HSR": lambda: stepper(paper()),
+        "playground": lambda: playground(deep_model, data.test.images[:5]),
+    }

@@ -1,0 +1,203 @@
+import copy
+
+import numpy as np
+import pytest
+import reference
+from scipy.sparse import coo_array
+from scipy.special import softmax
+from sklearn.svm import SVC
+
+import htmlib
+from htmlib import HierarchicalHTM
+from htmlib.data import sdigit
+from htmlib.model import hsr, messages, updates
+from htmlib.model.network import Node
+from htmlib.model.presets import PRESETS
+
+SMALL = {"n_patterns": 10, "max_coincidences": (12, 15, 20), "epochs": 0, "sigma": 300, "random_state": 0}
+GEOMETRIES = {
+    "shared": {"levels": ((4, 4), (2, 2)), "power": 1},
+    "separate": {"levels": ((4, 4), (2, 2)), "n_shared": 0},
+    "overlapped": {"levels": ((4, 2), (3, 2))},
+    "overlapped and shared twice": {"levels": ((4, 2), (3, 2)), "n_shared": 2},
+    "five levels": {"levels": ((4, 2), (3, 2), (2, 1), (2, 1)), "n_shared": 2},
+    "one level": {"levels": ((8, 4),)},
+}
+LOSSES = {
+    "squared": lambda truth, believed: 0.5 * np.sum((truth - believed) ** 2),
+    "cross-entropy": lambda truth, believed: -np.sum(truth * np.log(believed)),
+}
+
+
+@pytest.fixture(scope="module", params=GEOMETRIES)
+def network(request, few):
+    return HierarchicalHTM(**SMALL | GEOMETRIES[request.param]).fit(few.images, few.labels).network_.astype(np.float64)
+
+
+@pytest.fixture(scope="module")
+def paper_model():
+    train = sdigit.training_set(20)
+    return HierarchicalHTM.preset("sdigit-paper", random_state=0, max_dist=250).fit(train.images, train.labels)
+
+
+def test_the_posterior_equals_the_plain_equations(network, few):
+    expected = [reference.posterior(network, image) for image in few.images[:3]]
+    assert np.allclose(messages.posterior(network, few.images[:3]), expected)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_every_gradient_matches_finite_differences(network, few, rng, loss):
+    network, batch = copy.deepcopy(network), few[:5]
+    for node in (node for level in network.levels for node in level):
+        node.table = node.dense_table() + 0.01
+    settings = hsr.Refinement(loss=loss)
+    parameters = hsr.free_parameters(network, settings)
+    assert len(parameters) == sum(map(len, network.levels)) + len(network.levels[0])
+    descents = hsr.descents(network, batch.images, batch.labels, parameters, settings)
+    for parameter, descent in zip(parameters, descents, strict=True):
+        values = getattr(parameter.node, parameter.kind)
+        nudge, losses = rng.normal(size=values.shape) * (1e-6 if parameter.kind == "table" else 1e-2), []
+        for sign in (-1, 1):
+            setattr(parameter.node, parameter.kind, values + sign * nudge)
+            vars(network).pop("probes", None)
+            losses.append(LOSSES[loss](np.eye(10)[batch.labels], messages.posterior(network, batch.images)))
+        setattr(parameter.node, parameter.kind, values)
+        assert np.sum(descent * nudge) == pytest.approx((losses[0] - losses[1]) / 2, rel=1e-4, abs=1e-14)
+
+
+@pytest.mark.parametrize("change", [{"fixed_groups": True}, {"top_percent_groups": 100}])
+def test_sparse_gradients_are_entries_of_the_dense_ones(network, few, change):
+    found = []
+    for settings in (hsr.Refinement(), hsr.Refinement(**change)):
+        parameters = hsr.free_parameters(network, settings)
+        found.append(hsr.descents(network, few.images[:5], few.labels[:5], parameters, settings))
+    for parameter, dense, sparse in zip(parameters, *found, strict=True):
+        assert np.allclose(dense[parameter.node.table.coords] if parameter.kind == "links" else dense, sparse)
+
+
+@pytest.mark.parametrize(("kind", "sparse"), [("table", None), ("table", 100), ("links", None)])
+def test_a_plain_step_clips_renormalises_and_spares_an_emptied_column(kind, sparse):
+    node = Node(np.zeros((2, 1)), np.zeros((3, 1)), coo_array(np.array([[0.5, 0.2], [0.25, 0.3], [0.25, 0.5]])))
+    descent = np.array([[1.0, -9], [-1, -9], [0, -9]])
+    rule = updates.PlainSteps(updates.Parameter(node, 0, 0, kind, rate=3), sparse, anneal=False)
+    rule.step(descent.ravel() if kind == "links" else descent, count=3, done=0, pace=1)
+    assert np.allclose(node.dense_table(), [[0.8, 0.2], [0, 0.3], [0.2, 0.5]])
+
+
+def test_adam_equals_the_textbook_rule_on_softmax_weights(rng):
+    weights, mean, square = rng.normal(size=(5, 3)), 0, 0
+    node = Node(np.zeros((1, 1)), np.zeros((5, 1)), softmax(weights, 0))
+    rule = updates.Adam(updates.Parameter(node, 0, 0, "table", rate=0.1))
+    for step in range(1, 5):
+        descent, table = rng.normal(size=(5, 3)), softmax(weights, 0)
+        slope = table * (descent - (table * descent).sum(0))
+        mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
+        weights = weights + 0.1 * mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.99**step))
+        rule.step(descent, count=1, done=updates.WARM_UP, pace=1)
+    assert np.allclose(node.table, softmax(weights, 0), atol=1e-4)
+
+
+ONLINE = {"batch_size": 1, "group_rate": (0.1, 0.03), "output_rate": 5e-5, "sparse_pcg": None, "fixed_groups": True}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"selection": "all", "batch_size": 100, "group_rate": (4, 1), "anneal": True},
+        {"selection": "boosting"},
+        {"fixed_groups": True, "sparse_pcg": None},
+        {"top_percent_groups": None, "sparse_pcg": None},
+        {"group_rate": (0,), "output_rate": 0.05},
+        {"coincidence_rate": 3e6},
+        ONLINE,
+    ],
+)
+def test_every_option_learns_and_keeps_probabilities_sound(paper_model, rng, options):
+    model, test = copy.deepcopy(paper_model).set_params(**options), sdigit.moved_set(620)
+    odd = np.array([np.zeros((16, 16)), np.full((16, 16), 255), rng.integers(0, 256, (16, 16))], np.uint8)
+    for epoch in range(1, 5):
+        update = sdigit.moved_set(310, epoch=epoch)
+        model.partial_fit(np.r_[update.images, odd], np.r_[update.labels, 0, 1, 2])
+    assert model.score(test.images, test.labels) > paper_model.score(test.images, test.labels) + 0.02
+    assert np.allclose(model.set_params(saccades=8).predict_proba(odd).sum(1), 1)
+    for level, before in zip(model.network_.levels, paper_model.network_.levels, strict=True):
+        table, old = level[0].dense_table(), before[0].dense_table()
+        assert table.min() >= 0 and np.allclose(table.sum(0), 1, atol=1e-4)
+        if level[0] is not model.network_.top:
+            assert np.array_equal(table, old) == (model.group_rate == (0,))
+            assert not (model.fixed_groups and table[old == 0].any())
+
+
+def test_feedback_pictures_each_class_and_fills_a_gap(paper_model):
+    network, blank = paper_model.network_, np.zeros((10, 16, 16), np.uint8)
+    pictures = messages.imagine(network, blank, np.eye(10), blank == 0, commit=True)
+    assert np.mean(paper_model.predict(pictures) == np.arange(10)) >= 0.9
+    whole, hidden = sdigit.training_set(10).images, np.broadcast_to(np.arange(16)[:, None] // 4 == 2, blank.shape)
+    filled = messages.imagine(network, np.where(hidden, 0, whole), np.ones((10, 10)), hidden)
+    assert np.corrcoef(filled[hidden], whole[hidden])[0, 1] > 0.6
+
+
+def test_learning_goes_on_alike_after_saving_and_on_any_threads(deep_model, digits, tmp_path):
+    deep_model.save(tmp_path / "model.npz")
+    models = copy.deepcopy(deep_model).set_params(n_jobs=1), htmlib.load_model(tmp_path / "model.npz")
+    new, images = digits.test[:100], digits.test.images[100:200]
+    first, second = (model.partial_fit(new.images, new.labels).predict_proba(images) for model in models)
+    assert np.array_equal(first, second) and not np.array_equal(first, deep_model.predict_proba(images))
+
+
+def test_updates_of_one_class_do_not_undo_the_others(deep_model, digits):
+    model, threes = copy.deepcopy(deep_model), digits.train[digits.train.labels == 3]
+    for _ in range(3):
+        model.partial_fit(threes.images, threes.labels)
+    assert model.score(digits.test.images, digits.test.labels) > 0.97
+    assert np.bincount(model.example_classes_).min() > 80
+
+
+def test_ten_corrections_fix_nine_and_cost_little(usps, usps_model):
+    model, test = copy.deepcopy(usps_model), usps.test
+    before = model.predict(test.images) == test.labels
+    wrong = np.flatnonzero(~before)[:10]
+    for index in wrong:
+        model.correct(test.images[index], test.labels[index])
+    after = model.predict(test.images) == test.labels
+    assert after[wrong].sum() >= 9
+    assert np.delete(after, wrong).mean() > np.delete(before, wrong).mean() - 0.003
+
+
+def test_the_default_beats_an_svm_on_digits(digits):
+    train, test = digits.train, digits.test
+    svm = SVC(C=10).fit(train.images.reshape(-1, 256) / 255, train.labels)
+    model = HierarchicalHTM(random_state=0).fit(train.images, train.labels)
+    assert model.score(test.images, test.labels) > svm.score(test.images.reshape(-1, 256) / 255, test.labels)
+
+
+def test_the_default_serves_noisy_gratings_that_are_not_square(rng):
+    labels, (rows, columns) = rng.integers(0, 4, 600), np.indices((14, 20))
+    angles, phases = (labels * np.pi / 4)[:, None, None], rng.uniform(0, 7, (600, 1, 1))
+    images = np.sin(columns * np.cos(angles) + rows * np.sin(angles) + phases) + rng.normal(0, 0.7, (600, 14, 20))
+    model = HierarchicalHTM(epochs=8, random_state=0).fit(images[:400], labels[:400])
+    assert model.score(images[400:], labels[400:]) > 0.95
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_presets_fit_with_estimated_scales_and_within_a_size(few, name):
+    changes = {"max_dist": "auto", "sigma": "auto", "n_patterns": 10, "max_coincidences": (30, 40), "epochs": 1}
+    network = HierarchicalHTM.preset(name, **changes).fit(few.images, few.labels).network_
+    assert max(len(node.coincidences) for level in network.levels for node in level) == 40
+    assert 300 < network.sigma < 1000
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"levels": ((5, 4),)}, "do not tile"),
+        ({"levels": (4, 4)}, "pairs"),
+        ({"sparse_pcg": 97}, "optimizer='sgd'"),
+        ({"group_size": (0,)}, "group_size"),
+        ({"saccades": 9}, "saccades"),
+    ],
+)
+def test_bad_settings_are_explained(few, settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        HierarchicalHTM(**settings).fit(few.images, few.labels)

@@ -1,0 +1,56 @@
+import copy
+import io
+from datetime import datetime
+
+import pytest
+from forms import drawn_seven
+from live_widgets import builders
+from PIL import Image
+
+from htmlib import Store
+from htmlib.show import widgets
+from htmlib.show.lab import Lab
+from htmlib.show.playground import Playground
+
+
+@pytest.mark.parametrize("name", builders(None, None, None, None))
+def test_every_control_gives_a_new_picture_of_the_same_size(digits, flat_model, deep_model, tmp_path, name):
+    live, actions = builders(digits, flat_model, deep_model, Store(tmp_path))[name]()
+    size = Image.open(io.BytesIO(live.picture.value)).size
+    for act in actions:
+        before = live.picture.value
+        act()
+        assert live.picture.value != before, act
+        assert Image.open(io.BytesIO(live.picture.value)).size == size
+
+
+def test_an_impossible_setting_is_explained_under_the_picture():
+    live = widgets.coverage_explorer(16)
+    live.controls["overlap"].value = 12
+    assert "overlap below its patch" in live.caption.value
+
+
+def test_upload_correct_and_clear(deep_model):
+    board = Playground(copy.deepcopy(deep_model))
+
+    def upload(content, name):
+        board.upload.value = [
+            {"name": name, "type": "", "size": 0, "content": content, "last_modified": datetime.now()}
+        ]
+
+    upload(drawn_seven().getvalue(), "seven.png")
+    assert "I read 7" in board.view.caption.value
+    board.label.value = 1
+    board.teach.click()
+    assert "I read 1" in board.view.caption.value
+    board.clear.click()
+    assert board.teach.disabled and not board.image.any()
+    upload(b"text", "<b>.png")
+    assert "&lt;b&gt;.png is not a readable picture" in board.view.caption.value
+
+
+def test_a_lab_reads_papermills_false_and_sets_no_paper_against_other_data(tmp_path):
+    lab = Lab("digits", tmp_path, "false")
+    assert not lab.store.recompute and lab.paper("figures") is None
+    with pytest.raises(ValueError, match="True or False"):
+        Lab("digits", tmp_path, "perhaps")

@@ -1,0 +1,64 @@
+"""Every notebook runs, and so does every answer to its exercises and every example in the docs."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from htmlib.batch import choose_notebooks, execute
+from htmlib.data.benchmarks import data_folder
+
+ROOT = Path(__file__).parent.parent
+ON_DIGITS = ["04", "05", "06"] if (data_folder() / "zip.train.gz").exists() else []  # without USPS, all
+each_notebook = pytest.mark.parametrize("source", choose_notebooks([]), ids=lambda path: path.stem)
+
+
+def examples(markdown):
+    return re.findall(r"```python\n(.*?)```", markdown, re.DOTALL)
+
+
+def with_answers(source, folder):
+    notebook = nbformat.read(source, 4)
+    answers = examples(notebook.cells[-1].source)
+    assert len(answers) >= 2 and all("assert" in answer for answer in answers)
+    notebook.cells += [nbformat.v4.new_code_cell(answer) for answer in answers]
+    nbformat.write(notebook, folder / source.name)
+    return folder / source.name
+
+
+@each_notebook
+def test_on_usps_the_outputs_are_as_committed(usps, source, tmp_path, monkeypatch):
+    monkeypatch.setenv("HTMLIB_DATA", str(data_folder()))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", with_answers(source, tmp_path)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:]
+    assert not (tmp_path / "runs" / "usps" / "results").exists(), "rows were computed that should be shipped"
+
+
+@pytest.mark.parametrize("source", choose_notebooks(ON_DIGITS), ids=lambda path: path.stem)
+def test_on_digits(source, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    execute(with_answers(source, tmp_path), out, {"dataset": "digits", "out": str(out)}, timeout=600)
+    assert (out / f"{source.stem}.html").exists() and any((out / "figures").iterdir())
+    assert not (out / "results").exists(), "rows were computed that should be shipped"
+
+
+@each_notebook
+def test_a_committed_notebook_is_small_run_in_order_and_free_of_paths(source):
+    notebook, text = nbformat.read(source, 4), source.read_text(encoding="utf-8")
+    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1))
+    assert len(text) < 2**20 and "widgets" not in notebook.metadata and str(ROOT) not in text
+    assert '"stderr"' not in text
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/data.md"])
+def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
+    blocks = examples((ROOT / page).read_text(encoding="utf-8"))
+    assert blocks
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks), {})
