@@ -4,6 +4,8 @@ import csv
 import io
 import math
 import re
+import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from htmlib.data.formats import Labelled, check_size
 
 LABEL_NAMES = {"label", "labels", "class", "target", "digit", "category", "y"}
 INDEX_NAMES = {"", "id", "index", "unnamed: 0"}
+TOTALS = {"total", "totals", "sum", "mean", "average"}
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -34,7 +37,7 @@ def _is_header(cells: list[str]) -> bool:
 def _numbers(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column
-    return pd.to_numeric(column.str.strip().str.replace("−", "-"), errors="coerce")
+    return pd.to_numeric(column.astype(str).str.strip().str.replace("−", "-"), errors="coerce")
 
 
 def _label_column(table: pd.DataFrame, names: dict[int, str]) -> int:
@@ -51,44 +54,70 @@ def _label_column(table: pd.DataFrame, names: dict[int, str]) -> int:
     return found[0]
 
 
-def read_table(text: str) -> Labelled:
-    """Flat pixels and labels. Blank rows, comments and a title above the table are passed over."""
-    lines = {
-        number: line
-        for number, line in enumerate(text.splitlines(), 1)
-        if line.strip(' \t,;|"\x1a') and not (line.startswith("#") and not NUMBER.fullmatch(line.split()[-1][-1]))
-    }
+def _pixel_columns(table: pd.DataFrame, names: dict[int, str]) -> list[int]:
+    """Columns named like pixel1, pixel2, … in the order of their numbers; without such names, all in turn."""
+    named = {column: re.fullmatch(r"(\D*)(\d+)", names.get(column, "")) for column in table}
+    stems = Counter(match[1] for match in named.values() if match)
+    for stem, count in stems.most_common(1):
+        if count > table.shape[1] / 2 and (count == math.isqrt(count) ** 2):
+            numbers = {column: int(match[2]) for column, match in named.items() if match and match[1] == stem}
+            return sorted(numbers, key=numbers.__getitem__)
+    return list(table)
+
+
+def _words(labels: pd.Series) -> np.ndarray:
+    """Labels as text. Single letters may differ in case alone; words that do may be typing slips."""
+    words = labels.str.normalize("NFKC").str.strip()
+    spellings: dict[str, str] = {}
+    for word in words.unique():
+        if len(word) > 1 and (other := spellings.setdefault(word.casefold().rstrip(".,;"), word)) != word:
+            raise ValueError(f"its labels {other!r} and {word!r} may be one class; spell them alike or further apart")
+    return words.to_numpy(str)
+
+
+def _parse(text: str) -> tuple[pd.DataFrame, dict[int, str], list[int]]:
+    """The cells, the header's names, and each row's line number."""
+    lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;|"`\x1a')}
     if not lines:
         raise ValueError("it is empty")
-    typical = list(lines.values())[len(lines) * 3 // 4]
+    typical = max(list(lines.values())[len(lines) // 2 :][:3], key=len)
     separator = next((mark for mark in "\t;|," if _filled(typical, mark) > 4), " ")
     width = _filled(typical, separator)
     check_size(len(lines), *[math.isqrt(width)] * 2)
-    while _filled(lines[first := next(iter(lines))], separator) <= width / 2:
+    while _filled(lines[first := next(iter(lines))], separator) <= max(width / 2, 1) < width:
         del lines[first]
-    header = _split(lines.pop(first), separator) if _is_header(_split(lines[first], separator)) else []
+    header = _split(lines.pop(first).lstrip("#"), separator) if _is_header(_split(lines[first], separator)) else []
     if not lines:
         raise ValueError("it has a header but no rows")
     decimal = "," if separator != "," and any(re.search(r"\d,\d", line) for line in lines.values()) else "."
-    body = io.StringIO("\n".join(lines.get(number, "") for number in range(1, max(lines) + 1)))
     table = pd.read_csv(
-        body,
+        io.StringIO("\n".join(lines.get(number, "") for number in range(1, max(lines) + 1))),
         sep=r"\s+" if separator == " " else separator,
         header=None,
         decimal=decimal,
         skipinitialspace=True,
         keep_default_na=False,
         na_values=[""],
-        low_memory=False,
-    ).dropna(axis=1, how="all")
-    names = {column: name.lower() for column, name in enumerate(header)}
+    )
+    return table.dropna(axis=1, how="all"), dict(enumerate(map(str.lower, header))), list(lines)
+
+
+def read_table(text: str) -> Labelled:
+    """Flat pixels and labels. Empty rows, a title above the table and a total under it are passed over."""
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # bad cells are named below
+        table, names, lines = _parse(text)
     table = table.drop(columns=[column for column in table if names.get(column) in INDEX_NAMES])
+    if table.shape[1] < 5:
+        raise ValueError("it is no table of images: a row needs a label and at least 4 pixels")
     labels = table.pop(_label_column(table, names))
+    if str(labels.iloc[-1]).strip().lower() in TOTALS and (labels == labels.iloc[-1]).sum() == 1:
+        table, labels = table.iloc[:-1], labels.iloc[:-1]
+    table = table[_pixel_columns(table, names)]
     pixels = np.column_stack([_numbers(table[column]).to_numpy(np.float32) for column in table])
     if (bad := np.argwhere(~np.isfinite(pixels))).size:
         row, column = bad[0]
         found = "nothing" if pd.isna(cell := table.iat[row, column]) else repr(str(cell))
-        raise ValueError(f"line {list(lines)[row]}, column {table.columns[column] + 1} holds {found}, not a number")
+        raise ValueError(f"line {lines[row]}, column {table.columns[column] + 1} holds {found}, not a number")
     if labels.isna().any():
-        raise ValueError(f"line {list(lines)[labels.isna().argmax()]} has no label")
-    return pixels, labels.to_numpy() if pd.api.types.is_numeric_dtype(labels) else labels.str.strip().to_numpy(str)
+        raise ValueError(f"line {lines[labels.isna().argmax()]} has no label")
+    return pixels, labels.to_numpy() if pd.api.types.is_numeric_dtype(labels) else _words(labels.astype(str))

@@ -53,7 +53,7 @@ def _maxstab(
         for _ in range(size):
             if new < 0:
                 break
-            groups[new], inside, mass = seed, inside + pull[new], mass + shares[new]
+            groups[new], inside, mass = seed, inside + float(pull[new]), mass + float(shares[new])
             for k in range(starts[new], starts[new + 1]):
                 if groups[others[k]] < 0:
                     if pull[others[k]] == 0:

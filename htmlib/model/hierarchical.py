@@ -182,7 +182,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         pace = np.interp(len(images), *PACES) if self.optimizer == "adam" else 1
         shown, truth = self._with_examples(images, numbers) if self.rehearse else (images, numbers)
         refine(self.network_, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace))
-        self._remember(images, numbers, rng)
+        if self.rehearse:
+            self._remember(images, numbers, rng)
         self.n_seen_ += len(images)
         return self
 
@@ -193,13 +194,9 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     def _remember(self, images: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> None:
         """Some new images join the examples, in the place of random ones from the largest classes."""
         new = choose_patterns(numbers, round(NEW_SHARE * N_EXAMPLES), rng)
-        new = new[
-            [
-                not (self.examples_ == image).all((1, 2))[self.example_classes_ == number].any()
-                for image, number in zip(images[new], numbers[new], strict=True)
-            ]
-        ]
-        old = choose_patterns(self.example_classes_, N_EXAMPLES - len(new), rng)
+        fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all
+        old = np.flatnonzero([bytes(example) not in fresh for example in self.examples_])
+        old = old[choose_patterns(self.example_classes_[old], N_EXAMPLES - len(new), rng)] if len(old) else old
         self.examples_ = np.r_[self.examples_[old], images[new]]
         self.example_classes_ = np.r_[self.example_classes_[old], numbers[new]]
 

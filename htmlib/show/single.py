@@ -42,7 +42,7 @@ def pca_views(data: Dataset) -> Figure:
                     points[mine].mean(0), *2 * reach * np.sqrt(variances.clip(0)), angle=angle, color=BLUE, alpha=0.08
                 )
             )
-        axes.text(*points[mine].mean(0), plain(label), ha="center", va="center", size=13, weight="bold")
+        axes.annotate(plain(label), tuple(points[mine].mean(0)), ha="center", va="center", size=13, weight="bold")
         own = PCA(2, random_state=0).fit_transform(pixels[mine])
         view.plot(*own[~in_test[mine]].T, ".", color="#bbbbbb", markersize=1.5, label="training")
         view.plot(*own[in_test[mine]].T, ".", color=GREEN, markersize=1.5, label="test")
