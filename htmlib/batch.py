@@ -87,8 +87,7 @@ def tidy(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
         for output in cell.outputs:
-            if WIDGET_VIEW in output.get("data", {}):
-                output.data = {"text/plain": "(An interactive view appears here when the notebook runs in JupyterLab.)"}
+            output.get("data", {}).pop(WIDGET_VIEW, None)
     return notebook
 
 

@@ -56,39 +56,40 @@ def _activate(logs: np.ndarray) -> np.ndarray:
     return np.exp(logs, out=logs)
 
 
+def _first_level(network: Network, images: np.ndarray, evidence: Evidence) -> list[np.ndarray]:
+    pixels, activations, sent = frame(images, network.shape).reshape(len(images), -1), [], []
+    for node, probe in zip(network.levels[0], network.probes, strict=True):
+        seen = pixels.take(node.children, axis=1).swapaxes(0, 1)
+        patches, columns = distinct_rows(seen.reshape(-1, seen.shape[2]))
+        evidence.patches.append(lift(patches).astype(probe.dtype, copy=False))
+        evidence.columns.append(columns)
+        activations.append(_activate((probe / network.sigma**2) @ evidence.patches[-1].T))
+        sent.append(_to_groups(node.table, activations[-1]).take(columns, axis=1))
+    evidence.activations.append(activations)
+    return sent
+
+
+def _higher_level(network: Network, depth: int, evidence: Evidence) -> list[np.ndarray]:
+    logs, activations, sent = network.powers[depth - 1] * np.log(evidence.messages[-1]), [], []
+    for node, taps in zip(network.levels[depth], network.taps(depth), strict=True):
+        activations.append(_activate(gather_sum(taps, logs).reshape(len(node.coincidences), -1)))
+        sent.append(_to_groups(node.table, activations[-1]))
+    evidence.activations.append(activations)
+    return sent
+
+
 def feed_forward(network: Network, images: np.ndarray, silent: np.ndarray | None = None) -> Evidence:
     """Pass messages up from uint8 images.
 
     Where `silent` (level 1's positions, images) is true, the node's message is flat: it gives no evidence.
     """
-    count, evidence, dtype = len(images), Evidence(), network.top.table.dtype
-    pixels = frame(images, network.shape).reshape(count, -1)
-    for depth, level in enumerate(network.levels):
-        if depth == 0:
-            for node in level:
-                seen = pixels.take(node.children, axis=1).swapaxes(0, 1)
-                patches, columns = distinct_rows(seen.reshape(-1, seen.shape[2]))
-                evidence.patches.append(lift(patches).astype(dtype, copy=False))
-                evidence.columns.append(columns)
-            logs = [(p / network.sigma**2) @ x.T for p, x in zip(network.probes, evidence.patches, strict=True)]
-        else:
-            below = network.powers[depth - 1] * np.log(evidence.messages[-1])
-            logs = [
-                gather_sum(taps, below).reshape(len(node.coincidences), -1)
-                for node, taps in zip(level, network.taps(depth), strict=True)
-            ]
-        activations = [_activate(log) for log in logs]
-        sent = [_to_groups(node.table, y) for node, y in zip(level, activations, strict=True)]
-        if depth == 0:
-            sent = [message.take(columns, axis=1) for message, columns in zip(sent, evidence.columns, strict=True)]
-            if silent is not None:
-                sent = [
-                    np.where(mute.ravel(), 1, m) for mute, m in zip(np.split(silent, len(level)), sent, strict=True)
-                ]
-        evidence.activations.append(activations)
-        evidence.messages.append(
-            np.concatenate([message.reshape(-1, count) for message in sent]) + message_floor(dtype)
-        )
+    evidence = Evidence()
+    for depth in range(len(network.levels)):
+        sent = _higher_level(network, depth, evidence) if depth else _first_level(network, images, evidence)
+        if silent is not None and not depth:
+            sent = [np.where(mute.ravel(), 1, m) for mute, m in zip(np.split(silent, len(sent)), sent, strict=True)]
+        message = np.concatenate([part.reshape(-1, len(images)) for part in sent])
+        evidence.messages.append(message + message_floor(message.dtype))
     return evidence
 
 

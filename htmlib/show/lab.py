@@ -39,7 +39,7 @@ class Lab:
         self.out = Path(out or Path("runs") / self.data.name)
         self.store = Store(self.out / "results", str(recompute).lower() == "true")
         self.is_usps = self.data.name == "usps"
-        pd.set_option("display.precision", 2, "display.max_rows", 120, "display.max_colwidth", 200)
+        pd.set_option("display.float_format", "{:.2f}".format, "display.max_rows", 120, "display.max_colwidth", 200)
         print(self.data)
 
     def show(self, figure: Figure, name: str) -> None:

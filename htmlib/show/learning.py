@@ -15,6 +15,9 @@ from htmlib.show.plots import draw_bars
 from htmlib.show.style import INK, draw_tiles, panels, redraw
 from htmlib.study import recipes
 
+OPTIONS = {"tpg 50, spcg 97": recipes.SPARSE} | recipes.SPARSITY | recipes.PARTS
+OPTIONS["no correction term"] = recipes.CORRECTION["without it"]
+
 
 def beliefs_figure(model: HierarchicalHTM, image: np.ndarray, row: np.ndarray | None = None) -> Figure:
     """An image, level 1's winners, the last level's messages and the posterior."""
@@ -51,27 +54,16 @@ def belief_explorer(model: HierarchicalHTM) -> Live:
 class Stepper(Live):
     """HSR on SDIGIT, an epoch at each click. Choosing other options starts a new curve."""
 
-    OPTIONS: recipes.Recipes = (
-        recipes.SPARSITY | recipes.PARTS | {"no correction term": recipes.CORRECTION["without it"]}
-    )
-
     def __init__(self, start: HierarchicalHTM, size: int = 310) -> None:
         self.start, self.size = start, size
         self.runs: dict[tuple[str, str], tuple[HierarchicalHTM, Any]] = {}
         self.figure, self.axes = panels(size=(8, 3.2))
-        self.axes.set(
-            xlabel="epoch",
-            ylabel="accuracy on the next set (%)",
-            xlim=(0.5, 20.5),
-            ylim=(60, 100),
-            xticks=[1, 5, 10, 15, 20],
-        )
+        self.axes.set(xlabel="epoch", ylabel="accuracy on the next set (%)", xlim=(0.5, 20.5), ylim=(60, 100))
+        self.axes.locator_params("x", integer=True)
         self.button = ipw.Button(description="One more epoch", icon="step-forward")
         self.button.on_click(self.step)
-        options = choice("options", sorted(self.OPTIONS, key=lambda name: self.OPTIONS[name] != recipes.SPARSE))
-        super().__init__(
-            self._draw, [self.button], options=options, selection=choice("learn from", ["errors", "all", "boosting"])
-        )
+        selection = choice("learn from", ["errors", "all", "boosting"])
+        super().__init__(self._draw, [self.button], options=choice("options", list(OPTIONS)), selection=selection)
 
     def _record(self, model: HierarchicalHTM, line: Any) -> None:
         unseen = sdigit.moved_set(self.size, epoch=len(line.get_ydata()) + 1)
@@ -81,14 +73,10 @@ class Stepper(Live):
 
     def _draw(self, options: str, selection: str) -> tuple[Figure, str]:
         if (options, selection) not in self.runs:
-            model = copy.deepcopy(self.start).set_params(
-                **self.start.get_params() | {"fixed_groups": False} | self.OPTIONS[options] | {"selection": selection}
-            )
-            self.runs[options, selection] = (
-                model,
-                self.axes.plot([], [], "o-", markersize=3, label=f"{options}; {selection}")[0],
-            )
-            self._record(*self.runs[options, selection])
+            model = copy.deepcopy(self.start).set_params(**OPTIONS[options] | {"selection": selection})
+            [line] = self.axes.plot([], [], "o-", markersize=3, label=f"{options}; {selection}")
+            self.runs[options, selection] = model, line
+            self._record(model, line)
             self.axes.legend(loc="lower right")
         scores = self.runs[options, selection][1].get_ydata()
         return self.figure, f"{scores[-1]:.1f}% after {len(scores) - 1} epochs of {self.size} new patterns."

@@ -38,7 +38,14 @@ def _snapshot(figure: Figure) -> np.ndarray:
     return np.asarray(canvas.buffer_rgba())[..., :3]
 
 
-class Live(ipw.VBox):
+class View(ipw.VBox):
+    """A widget that says what it is, where it cannot be shown."""
+
+    def __repr__(self) -> str:
+        return "(An interactive view appears here when the notebook runs in JupyterLab.)"
+
+
+class Live(View):
     """Calls `draw` with the values of `controls`. It gives a figure, or a figure and a caption."""
 
     def __init__(self, draw: Callable, extras: Sequence[ipw.Widget] = (), **controls: ipw.Widget) -> None:

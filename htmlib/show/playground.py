@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from htmlib.data.pictures import read_image
 from htmlib.model.hierarchical import HierarchicalHTM
-from htmlib.show.live import Live, choice
+from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars
 from htmlib.show.style import draw_tiles, panels, redraw
 
@@ -34,7 +34,7 @@ def reading(model: HierarchicalHTM, image: np.ndarray, row: np.ndarray | None = 
     return left.figure
 
 
-class Playground(ipw.VBox):
+class Playground(View):
     """A drawing pad and an upload button for a model fitted on uint8 images. Corrections change that model."""
 
     def __init__(self, model: HierarchicalHTM) -> None:

@@ -122,7 +122,7 @@ def tradeoffs(means: pd.DataFrame, title: str) -> Figure:
             look = (
                 {"marker": "*", "markersize": 12} if "HTM" in str(name) else {"marker": MARKERS[index % len(MARKERS)]}
             )
-            axes.plot(max(method[column], 0.01), 100 - method.accuracy, linestyle="", label=name, **look)
+            axes.plot(max(float(method[column]), 0.01), 100 - method.accuracy, linestyle="", label=name, **look)
         axes.set(xscale="log", xlabel=label)
         axes.grid(color="#eeeeee")
     row[0].set(ylabel="test error (%)", ylim=0)

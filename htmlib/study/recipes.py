@@ -68,8 +68,8 @@ _UNSUPERVISED = PRESETS["usps-paper"] | {"epochs": 0, "max_dist": 250.0, "sigma"
 TABLE_5: Recipes = {
     "HTM unsupervised": _UNSUPERVISED | {"n_patterns": None, "max_coincidences": (None, 6000, None)},
     "HTM unsupervised and overlapped": _UNSUPERVISED
-    | {"n_patterns": None, "levels": ((4, 2), (3, 2)), "max_coincidences": (None, 5000, None)}
-    | {"max_dist": 270.0, "sigma": 205.0, "transition_memory": (2, 10), "group_size": (3, 12)},
+    | {"levels": ((4, 2), (3, 2)), "n_patterns": 1000, "top_from_stills": True, "max_coincidences": (None, 10000, None)}
+    | {"sigma": 205.0, "transition_memory": (2, 10), "group_size": (3, 30)},
     "HTM before HSR": PRESETS["usps-paper"] | {"epochs": 0},
     "HTM with HSR": PRESETS["usps-paper"],
 }
@@ -91,15 +91,14 @@ TABLE_6: Recipes = {
 
 def for_side(recipes: Recipes, side: int) -> Recipes:
     """Recipes made for 16×16 images, with level 1's patches and scales stretched to another side."""
-    scale = max(1, round(side / 16 + 0.2))
-    return {
-        name: settings
-        | {"levels": (tuple(scale * n for n in settings["levels"][0]), *settings["levels"][1:]), "retina": 16 * scale}
-        | {key: scale * settings[key] for key in ("max_dist", "sigma") if settings[key]}
-        if side != 16 and settings.get("levels", "auto") != "auto"
-        else settings
-        for name, settings in recipes.items()
-    }
+    scale = -(-side // 16)
+
+    def stretched(settings: dict[str, Any]) -> dict[str, Any]:
+        (patch, stride), *above = settings["levels"]
+        lengths = {name: scale * settings[name] for name in ("max_dist", "sigma")}
+        return settings | lengths | {"levels": ((scale * patch, scale * stride), *above), "retina": 16 * scale}
+
+    return {name: s if side == 16 or s["levels"] == "auto" else stretched(s) for name, s in recipes.items()}
 
 
 def _defaults(*names: str) -> dict[str, Any]:

@@ -14,26 +14,26 @@ from htmlib.study.store import Store, one_by_one
 
 SEEDS = (0, 1, 2)
 STRESSED = 2000  # test images that are shifted, turned and made noisy
+
+
+def _shifted(images: np.ndarray, pixels: int, rng: np.random.Generator) -> np.ndarray:
+    quarters = zip(np.array_split(images, 4), [(0, 1), (1, 0), (0, -1), (-1, 0)], strict=True)
+    return np.concatenate([shift(part, pixels * down, pixels * right) for part, (down, right) in quarters])
+
+
+def _turned(images: np.ndarray, degrees: int, rng: np.random.Generator) -> np.ndarray:
+    count = len(images)
+    return warp(images, affine(rng.choice([-degrees, degrees], count), np.ones((count, 2)), np.zeros((count, 2))))
+
+
+def _noisy(images: np.ndarray, spread: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.normal(images, spread).clip(0, 255).astype(np.uint8)
+
+
 STRESSES: dict[str, tuple[Sequence[int], Callable[..., np.ndarray]]] = {
-    "shift": (
-        (1, 2, 3),
-        lambda images, pixels, rng: np.concatenate(
-            [
-                shift(part, pixels * down, pixels * right)
-                for part, (down, right) in zip(
-                    np.array_split(images, 4), [(0, 1), (1, 0), (0, -1), (-1, 0)], strict=True
-                )
-            ]
-        ),
-    ),
-    "rotation": (
-        (10, 20, 30, 40),
-        lambda images, degrees, rng: warp(
-            images,
-            affine(rng.choice([-degrees, degrees], len(images)), np.ones((len(images), 2)), np.zeros((len(images), 2))),
-        ),
-    ),
-    "noise": ((30, 60, 90, 120), lambda images, spread, rng: rng.normal(images, spread).clip(0, 255).astype(np.uint8)),
+    "shift": ((1, 2, 3), _shifted),
+    "rotation": ((10, 20, 30, 40), _turned),
+    "noise": ((30, 60, 90, 120), _noisy),
 }
 
 
@@ -92,4 +92,6 @@ def over_seeds(rows: pd.DataFrame, by: str | list[str] = "method", of: str = "ac
     """The mean and standard deviation of a share over the seeds, in percent, with the means of other figures."""
     groups = rows.groupby(by, sort=False)
     means = groups.mean(numeric_only=True).drop(columns=["seed", of], errors="ignore")
+    counts = means.columns.intersection(["coincidences", "groups", "parameters"])
+    means[counts] = means[counts].round().astype("Int64")
     return pd.concat([100 * groups[of].mean().rename(of), 100 * groups[of].std().rename("spread"), means], axis=1)
