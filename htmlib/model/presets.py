@@ -57,7 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "batch_size": 512,
         "output_rate": 0.1,
         "group_rate": (5.0, 1.5),
-        "coincidence_rate": 4e6,
+        "coincidence_rate": 4e8,
         "anneal": True,
         "sparse_pcg": 99.5,
         "saccades": 4,

@@ -16,7 +16,7 @@ from htmlib.study.sweeping import sweep
 from htmlib.study.trials import htm_trials, over_seeds
 
 USPS, MNIST = Unopened("usps"), Unopened("mnist")
-POINTS = 0.5  # how far an accuracy of the second paper may be from ours and still count as reproduced
+POINTS = 0.5  # an accuracy further above the second paper's counts as higher
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Claim:
     ours: float
     tolerance: float
     cause: str = ""
+    at_least: bool = False  # any shortfall counts, however small
 
 
 def _worst(ours: pd.Series, paper: pd.Series) -> float:
@@ -108,7 +109,9 @@ def _accuracies(
     item: str, data: str, paper: pd.Series, ours: pd.Series, cause: str, tolerance: float = POINTS
 ) -> Iterator[Claim]:
     for name in paper.index.intersection(ours.index):
-        yield Claim(f"{item.format(name)} (%)", data, paper[name], ours[name], tolerance, cause)
+        yield Claim(
+            f"{item.format(name)} (%)", data, paper[name], ours[name], tolerance, cause, at_least=tolerance <= POINTS
+        )
 
 
 REBUILT = "SDIGIT and pretraining are reconstructions"
@@ -168,7 +171,7 @@ def refinement_claims(store: Store) -> Iterator[Claim]:
     yield Claim(
         "Fig. 8: level 2 matters most (1 = yes)", "SDIGIT", 1, parts["PCW, level 2"] > parts["PCW, level 1"], 0, RATES
     )
-    yield Claim("The correction term helps (1 = yes)", "SDIGIT", 1, term.idxmax() == "with the term", 0, RATES)
+    yield Claim("The correction term helps the network (1 = yes)", "SDIGIT", 1, term.idxmax() == "with the term", 0, RATES)
 
 
 def fine_tuning_claims(store: Store) -> Iterator[Claim]:

@@ -17,7 +17,7 @@ SPARSE = PRESETS["sdigit-paper"]
 VARIABLE = SPARSE | {"top_percent_groups": None, "sparse_pcg": None}
 FIXED = VARIABLE | {"fixed_groups": True, "group_rate": (100.0, 30.0), "output_rate": 0.005}
 ALL = {"selection": "all"}
-COINCIDENCES = {"coincidence_rate": 3e6}
+COINCIDENCES = {"coincidence_rate": 1e9}
 
 GROUPINGS: Recipes = {
     f"{name}, {kind}": SPARSE | {"grouping": name.lower(), "fuzzy": kind == "fuzzy"}

@@ -14,7 +14,7 @@ COLUMNS = ["subject", "claim", "data", "paper", "ours", "tolerance", "verdict", 
 def verdict(claim: Claim) -> str:
     """Within the tolerance a claim is reproduced. Outside it an accuracy is higher or lower; others differ."""
     gap = float(claim.ours) - claim.paper
-    if abs(gap) <= claim.tolerance + 1e-9:
+    if abs(gap) <= claim.tolerance + 1e-9 and not (claim.at_least and gap < 0):
         return "reproduced"
     if claim.claim.endswith("(%)") and claim.paper:
         return "higher than the paper" if gap > 0 else "lower than the paper"
@@ -25,6 +25,7 @@ def _rows(store: Store, subject: str) -> Iterator[list]:
     try:
         for claim in SUBJECTS[subject](store):
             figures = [f"{float(value):.4g}" for value in (claim.paper, claim.ours, claim.tolerance)]
+            figures[-1] = ("+" if claim.at_least else "±") + figures[-1]
             found = verdict(claim)
             yield [subject, claim.claim, claim.data, *figures, found, claim.cause * (found != "reproduced")]
     except MissingRows as missing:

@@ -89,6 +89,7 @@ def test_statistics():
 def test_verdicts():
     found = [verdict(Claim("accuracy (%)", "USPS", 96, ours, 0.5)) for ours in (95, 96.5, 97)]
     assert found == ["lower than the paper", "reproduced", "higher than the paper"]
+    assert verdict(Claim("accuracy (%)", "USPS", 96, 95.9, 0.5, at_least=True)) == "lower than the paper"
     assert verdict(Claim("classes", "USPS", 7, 8, 0)) == "not reproduced"
 
 
