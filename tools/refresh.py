@@ -46,10 +46,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="*", metavar="NN")
     parser.add_argument("--recompute", action="store_true", help="replace the shipped results; needs MNIST and torch")
+    parser.add_argument("--usps-only", action="store_true", help="skip gathering the rows for digits")
     arguments = parser.parse_args()
-    if arguments.recompute and arguments.notebooks:
-        parser.error("--recompute replaces whole tables, so it needs all the notebooks")
-    for dataset in ("digits", "usps"):
+    if arguments.recompute and (arguments.notebooks or arguments.usps_only):
+        parser.error("--recompute replaces whole tables, so it needs all the notebooks and both data sets")
+    for dataset in ("usps",) if arguments.usps_only else ("digits", "usps"):
         run_series(arguments.notebooks, dataset, WORK, arguments.recompute, {}, TIMEOUT)
     if any((WORK / "results").glob("*.csv")):
         ship_results(replace=arguments.recompute)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from htmlib.show.style import BLUE, GREY, INK, MARKERS, OURS, PAPER, draw_tiles, panels, plain
 
@@ -122,10 +123,13 @@ def tradeoffs(means: pd.DataFrame, title: str) -> Figure:
             look = (
                 {"marker": "*", "markersize": 12} if "HTM" in str(name) else {"marker": MARKERS[index % len(MARKERS)]}
             )
-            axes.plot(max(float(method[column]), 0.01), 100 - method.accuracy, linestyle="", label=name, **look)
+            axes.plot(
+                max(float(method[column]), 0.01), max(100 - method.accuracy, 0.1), linestyle="", label=name, **look
+            )
         axes.set(xscale="log", xlabel=label)
         axes.grid(color="#eeeeee")
-    row[0].set(ylabel="test error (%)", ylim=0)
+    row[0].set(ylabel="test error (%)", yscale="log")
+    row[0].yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator())
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside right center")
     figure.suptitle(title, size=10)
     return figure

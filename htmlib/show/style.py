@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 PALETTE = [BLUE, "#E69F00", GREEN, "#CC79A7", "#56B4E9", "#000000", GREY, "#882255"]  # safe for colour blindness
-MARKERS = "os^Dv<>P"
+MARKERS = "os^Dv<>PXp"
 OURS: dict[str, Any] = {"color": BLUE, "marker": "o", "linestyle": "", "label": "ours"}
 PAPER: dict[str, Any] = {
     "color": ORANGE,

@@ -171,7 +171,9 @@ def refinement_claims(store: Store) -> Iterator[Claim]:
     yield Claim(
         "Fig. 8: level 2 matters most (1 = yes)", "SDIGIT", 1, parts["PCW, level 2"] > parts["PCW, level 1"], 0, RATES
     )
-    yield Claim("The correction term helps the network (1 = yes)", "SDIGIT", 1, term.idxmax() == "with the term", 0, RATES)
+    yield Claim(
+        "The correction term helps the network (1 = yes)", "SDIGIT", 1, term.idxmax() == "with the term", 0, RATES
+    )
 
 
 def fine_tuning_claims(store: Store) -> Iterator[Claim]:
