@@ -121,7 +121,7 @@ def execute(source: Path, out: Path, parameters: dict[str, Any], timeout: int) -
                 execution_timeout=timeout,
                 progress_bar={"desc": source.stem, "leave": False, "disable": None},
                 stderr_file=sys.stderr,
-                extra_arguments=["--log-level=ERROR"],
+                extra_arguments=["--log-level=CRITICAL"],
             )
         except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:
             notebook = tidy(nbformat.read(draft, 4))

@@ -109,7 +109,7 @@ ONLINE = {"batch_size": 1, "group_rate": (0.1, 0.03), "output_rate": 5e-5, "spar
         {"fixed_groups": True, "sparse_pcg": None},
         {"top_percent_groups": None, "sparse_pcg": None},
         {"group_rate": (0,), "output_rate": 0.05},
-        {"coincidence_rate": 1e9},
+        {"coincidence_rate": 5e7},
         ONLINE,
     ],
 )

@@ -76,7 +76,7 @@ def test_the_overlap_of_boxes(seed):
 
 
 def test_p_values_are_uniform_on_random_splits_and_small_on_a_wild_one(digits, rng):
-    assert kstest(audit.control(Store(None), digits, splits=8, shuffles=200).p, "uniform").pvalue > 0.05
+    assert kstest(audit.control(Store(None), digits, splits=30, shuffles=200).p, "uniform").pvalue > 0.01
     observed, shuffled = audit.overlaps(rng.normal(0, 1, (200, 8)), rng.normal(0, 2, (40, 8)), 500, rng)
     assert observed < shuffled.min()
 

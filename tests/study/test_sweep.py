@@ -50,7 +50,8 @@ def test_shipped_usps_rows_equal_separate_fits(usps, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_sweep_resumes_with_no_row_lost_or_doubled(digits, rows, tmp_path, stop):
-    code = f"from htmlib import *; sweep(load_dataset('digits'), **{SMALL}, store=Store({str(tmp_path)!r}), n_jobs=1)"
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # background jobs ignore it
+    code += f"from htmlib import *; sweep(load_dataset('digits'), **{SMALL}, store=Store({str(tmp_path)!r}), n_jobs=1)"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as process:
         while not (tmp_path / "sweep.csv").exists() and process.poll() is None:
             time.sleep(0.005)
