@@ -54,7 +54,7 @@ def draw_beside(
     axes.errorbar(ours, rows, xerr=spread, **OURS)
     if paper is not None:
         axes.plot(paper.reindex(ours.index), rows, **PAPER)
-        axes.legend()
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))  # inside, its markers would pass for data
     axes.set_yticks(rows, list(map(plain, ours.index)))
     axes.set(xlabel=label, ylim=(len(ours) - 0.5, -0.5))
     axes.grid(axis="y", color="#eeeeee")
