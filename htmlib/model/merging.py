@@ -96,3 +96,17 @@ def cut(merges: np.ndarray, n_groups: int) -> np.ndarray:
         groups[i] = found if joined[i] == i else groups[joined[i]]
         found += joined[i] == i
     return groups
+
+
+@kernel
+def safe_count(merges: np.ndarray, fewest: int) -> int:
+    """`fewest` groups, or more if a merge on the way there would put a third of the coincidences in one.
+
+    Rare coincidences merge last. Where they outnumber the groups asked for, all the others end up in one.
+    """
+    sizes = np.ones(len(merges) + 1, np.int64)
+    for k in range(len(sizes) - fewest):
+        sizes[merges[k, 0]] += sizes[merges[k, 1]]
+        if 3 * sizes[merges[k, 0]] > len(sizes):
+            return len(sizes) - k
+    return fewest

@@ -12,7 +12,7 @@ from htmlib.imaging import frame
 from htmlib.model import flat, scales
 from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
 from htmlib.model.geometry import Architecture
-from htmlib.model.merging import cut, merge_order
+from htmlib.model.merging import cut, merge_order, safe_count
 from htmlib.model.movies import ORDERINGS, make_movie
 from htmlib.model.network import Network, Node
 from htmlib.model.spatial import probe, quantise
@@ -20,6 +20,12 @@ from htmlib.model.transitions import count_arrivals, count_transitions
 from htmlib.runtime import blocks, thread_map
 
 BLOCK = 128  # images inferred at a time
+
+
+def _fewest_groups(layout: Architecture, n_classes: int) -> int:
+    """The paper's best has 11 groups where 16 nodes see each pixel. With fewer witnesses, each must say more."""
+    coverage = min((layout.patch / layout.stride) ** 2, 16)
+    return max(round(11 * 16 / coverage), n_classes + 1)
 
 
 @dataclass(repr=False, eq=False)
@@ -36,8 +42,9 @@ class SingleLevelHTM(ImageClassifier):
         Width of the Gaussian that turns distances into beliefs; "auto" maximises their entropy.
     transition_memory : int
         How many frames back a transition is counted.
-    n_groups : int
-        The most temporal groups in a node.
+    n_groups : int or "auto"
+        The most temporal groups in a node. "auto" aims at 11, or more with many classes or little overlap,
+        and stops a node's merging before one group holds over a third of its coincidences.
     ordering : {"greedy", "genetic", "genetic-greedy", "by-class", "shuffled", "exhaustive"}
         How the movie is made.
     pooling : {"max", "sum"}
@@ -75,7 +82,7 @@ class SingleLevelHTM(ImageClassifier):
     max_dist: float | str = "auto"
     sigma: float | str = "auto"
     transition_memory: int = 64
-    n_groups: int = 11
+    n_groups: int | str = "auto"
     ordering: str = "greedy"
     pooling: str = "max"
     top_score: str = "dot"
@@ -90,7 +97,7 @@ class SingleLevelHTM(ImageClassifier):
         "max_dist": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],
         "sigma": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
         "transition_memory": [Interval(Integral, 1, None, closed="left")],
-        "n_groups": [Interval(Integral, 1, None, closed="left")],
+        "n_groups": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
         "ordering": [StrOptions(set(ORDERINGS))],
         "pooling": [StrOptions({"max", "sum"})],
         "top_score": [StrOptions({"dot", "product"})],
@@ -109,11 +116,13 @@ class SingleLevelHTM(ImageClassifier):
         self.max_dist_ = (
             scales.box_count(samples, self.n_jobs).turning_point() if self.max_dist == "auto" else float(self.max_dist)
         )
+        fewest = _fewest_groups(layout, len(self.classes_))
 
         def learn_node(field: np.ndarray) -> tuple[Node, np.ndarray]:
             coincidences, winners = quantise(pixels.take(field, axis=1), self.max_dist_)
             history = winners, len(coincidences), self.transition_memory, movie.sweeps
-            groups = cut(merge_order(count_transitions(*history), self.equalize_groups), self.n_groups)
+            merges = merge_order(count_transitions(*history), self.equalize_groups)
+            groups = cut(merges, safe_count(merges, fewest) if self.n_groups == "auto" else self.n_groups)
             return Node(field[None], coincidences, flat.group_table(groups, count_arrivals(*history))), groups[winners]
 
         nodes, winning = map(list, zip(*thread_map(learn_node, fields, self.n_jobs, "nodes"), strict=True))

@@ -4,6 +4,8 @@ import reference
 
 import htmlib
 from htmlib import SingleLevelHTM
+from htmlib.model.merging import cut, merge_order, safe_count
+from htmlib.model.transitions import count_transitions
 from htmlib.study.single import BEST
 
 
@@ -52,3 +54,18 @@ def test_estimated_scales_match_table_2(usps):
     train = usps.train.without_defects()
     model = SingleLevelHTM("24_8_0_3").fit(train.images, train.labels)
     assert (model.max_dist_, model.sigma_) == pytest.approx((370.52, 1275.40), rel=0.02)
+
+
+@pytest.mark.parametrize("fewest", [1, 5, 40])
+def test_the_safe_count_is_the_last_before_a_group_holds_a_third(rng, fewest):
+    merges = merge_order(count_transitions(rng.integers(0, 90, 400), 90, 3))
+    safe = [count for count in range(fewest, 91) if np.bincount(cut(merges, count)).max() <= 30]
+    assert safe_count(merges, fewest) == min(safe)
+
+
+@pytest.mark.parametrize(("architecture", "count"), [("28_7_0_4", 8000), ("36_12_8_7", 15_000)])
+def test_the_default_groups_do_not_collapse_where_the_papers_count_does(mnist, architecture, count):
+    train, held = mnist.train[:count], mnist.train[-1000:]
+    model = SingleLevelHTM(architecture, max_dist=500, sigma=1500, transition_memory=8)
+    assert model.fit(train.images, train.labels).score(held.images, held.labels) > 0.9
+    assert model.set_params(n_groups=11).fit(train.images, train.labels).score(held.images, held.labels) < 0.8
