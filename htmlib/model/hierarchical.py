@@ -206,21 +206,23 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         stack = np.asarray(image)[None]
         for _ in range(12):
             self.partial_fit(stack, [label])
-            if (
-                posterior(self.network_, self._images(stack))[0, self.classes_ == label] > 0.9
-                and self.predict(stack) == label
-            ):
+            one_look = posterior(self.network_, self._images(stack))[0, self.classes_ == label]
+            if one_look > 0.9 and self.predict(stack) == label:
                 break
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The posterior of each class, (n, classes)."""
+        """The probability of each class, (n, classes).
+
+        Saccades see the same image, so their joint posterior is tempered to count as one look.
+        """
         images = self._images(X)
         pieces = blocks(len(images), BLOCK // (1 + self.saccades))
         found = thread_map(
             lambda b: posterior(self.network_, images[b], self.saccades), pieces, self.n_jobs, "predicting"
         )
-        return np.concatenate(found)
+        tempered = np.concatenate(found) ** (1 / (1 + self.saccades))
+        return tempered / tempered.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the highest posterior."""

@@ -201,3 +201,11 @@ def test_presets_fit_with_estimated_scales_and_within_a_size(few, name):
 def test_bad_settings_are_explained(few, settings, cause):
     with pytest.raises(ValueError, match=cause):
         HierarchicalHTM(**settings).fit(few.images, few.labels)
+
+
+def test_saccades_keep_the_papers_choice_and_leave_errors_in_doubt(digits, deep_model):
+    images, labels = digits.test.images, digits.test.labels
+    found, product = deep_model.predict_proba(images), messages.posterior(deep_model.network_, images, saccades=4)
+    assert np.array_equal(found.argmax(1), product.argmax(1)) and np.allclose(found.sum(1), 1)
+    wrong = found.argmax(1) != labels
+    assert np.median(found[wrong].max(1)) < 0.85 < np.median(product[wrong].max(1))
