@@ -11,6 +11,7 @@ dependencies:
   - ipywidgets>=8.1
   - joblib>=1.4
   - jupyterlab>=4.2
+  - latex2mathml>=3.77
   - matplotlib-base>=3.9
   - nbconvert-core>=7.16
   - numba>=0.61

@@ -9,10 +9,11 @@ import numpy as np
 
 import htmlib
 from htmlib.model.presets import PRESETS
+from htmlib.runtime import check_writable
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from htmlib.batch import run_series  # papermill and nbconvert take a second to import
+    from htmlib.batch.running import run_series  # papermill and nbconvert take a second to import
 
     run_series(
         arguments.notebooks,
@@ -30,6 +31,7 @@ def _train(arguments: argparse.Namespace) -> None:
     if arguments.out.exists() and not arguments.force:
         raise ValueError(f"{arguments.out} exists already; choose another name, or add --force to replace it.")
     data = htmlib.load_dataset(arguments.data)
+    check_writable(arguments.out.parent)
     print(data, flush=True)
     model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, pixel_range=(0, 255))
     if arguments.epochs is not None:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numba
@@ -67,6 +68,15 @@ def thread_map(function: Callable, items: Sequence, n_jobs: int | None, label: s
 def blocks(count: int, size: int) -> list[slice]:
     """Cut `range(count)` into slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def check_writable(folder: Path) -> None:
+    """Make a folder, and fail now rather than after long work if no file can be written in it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write in {folder}: {error.strerror}") from error
 
 
 @contextmanager

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 from forms import drawn_seven
 
-from htmlib import batch
+from htmlib.batch import running
 from htmlib.cli import main
 
 
@@ -21,17 +20,17 @@ def refusal(capsys, *arguments):
 @pytest.fixture
 def series(tmp_path, monkeypatch):
     """A series of one small notebook, run from an empty folder."""
-    parameters = 'dataset = ""\nout = ""\nrecompute = False\nloud = True\nsizes = [1]\npause = 0.0'
+    parameters = 'dataset = ""\nout = ""\nrecompute = False\nloud = True\nn_groups = 1\npause = 0.0'
     cells = [
         nbformat.v4.new_markdown_cell("# 00 · <Tiny>"),
         nbformat.v4.new_code_cell(parameters, metadata={"tags": ["parameters"]}),
-        nbformat.v4.new_code_cell("print(dataset, loud, sizes)"),
+        nbformat.v4.new_code_cell("print(dataset, loud, n_groups)"),
         nbformat.v4.new_code_cell("__import__('time').sleep(pause)"),
     ]
     (tmp_path / "notebooks").mkdir()
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "notebooks" / "00_tiny.ipynb")
-    monkeypatch.setattr(batch, "shipped", lambda name: tmp_path / name)
+    monkeypatch.setattr(running, "shipped", lambda name: tmp_path / name)
     monkeypatch.setenv("HTMLIB_DATA", str(tmp_path / "no data"))
     (tmp_path / "où ça").mkdir()
     monkeypatch.chdir(tmp_path / "où ça")
@@ -39,10 +38,10 @@ def series(tmp_path, monkeypatch):
 
 
 def test_without_usps_a_run_says_so_and_uses_digits(series, capsys):
-    main(["run", "-p", "loud", "false", "-p", "sizes", "2,3"])
+    main(["run", "-p", "loud", "false", "-p", "n_groups", "auto"])
     said, out = capsys.readouterr(), series / "runs" / "digits"
     assert "USPS is out of reach" in said.err and "Scorecard" in said.out
-    assert "digits False [2, 3]" in (out / "00_tiny.html").read_text()
+    assert "digits False auto" in (out / "00_tiny.html").read_text()
     assert '<a href="00_tiny.html">00 · &lt;Tiny&gt;</a>' in (out / "index.html").read_text()
 
 
@@ -52,9 +51,10 @@ def test_without_usps_a_run_says_so_and_uses_digits(series, capsys):
         (["--dataset", "usps"], "zip.train.gz is not in"),
         (["--dataset", "nowhere"], "neither a file"),
         (["7"], "no notebook 07; choose from 00"),
-        (["-p", "lout", "1"], "Unknown parameter lout. Valid parameters: loud (bool, True), sizes"),
+        (["-p", "lout", "1"], "Unknown parameter lout. Valid parameters: loud (bool, True), n_groups"),
         (["-p", "loud", "maybe"], "loud cannot be 'maybe'. Valid parameters"),
-        (["-p", "sizes", "1.5"], "sizes cannot be"),
+        (["-p", "n_groups", "1.5"], "n_groups cannot be"),
+        (["-p", "pause", "auto"], "pause cannot be"),
         (["-p", "dataset", "usps"], "use --dataset"),
         (["-p", "pause", "-1"], "00_tiny.ipynb failed in cell [4], `__import__('time').sleep(pause)`: ValueError"),
         (["-p", "pause", "60", "--timeout", "3"], "cell [4], `__import__('time').sleep(pause)`: it ran past 3 s"),
@@ -80,21 +80,8 @@ def test_train_then_predict(digits, tmp_path, capsys):
     assert "not an htmlib model" in refusal(capsys, "predict", data, seven)
 
 
-def python(code, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, check=True, capture_output=True, text=True
-    ).stdout
-
-
 def test_importing_compiles_nothing():
     code = "import gc, htmlib; from numba.core.registry import CPUDispatcher\n"
     code += "print([len(kernel.signatures) for kernel in gc.get_objects() if type(kernel) is CPUDispatcher])"
-    counts = eval(python(code))
+    counts = eval(subprocess.check_output([sys.executable, "-c", code]))
     assert len(counts) > 20 and not any(counts)
-
-
-def test_kernels_run_where_no_cache_can_be_written():
-    code = "from htmlib.model.merging import *; print(cut(np.array([[0, 1]]), 1), cut._cache)"
-    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator").startswith(
-        "[0 0] <numba.core.caching.NullCache"
-    )

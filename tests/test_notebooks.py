@@ -8,7 +8,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from htmlib.batch import choose_notebooks, execute
+from htmlib.batch.pages import publish
+from htmlib.batch.running import choose_notebooks, execute
 from htmlib.data.benchmarks import data_folder
 
 ROOT = Path(__file__).parent.parent
@@ -54,6 +55,15 @@ def test_a_committed_notebook_is_small_run_in_order_and_free_of_paths(source):
     assert counts == list(range(1, len(counts) + 1))
     assert len(text) < 2**20 and "widgets" not in notebook.metadata and str(ROOT) not in text
     assert '"stderr"' not in text
+
+
+def test_a_page_has_its_equations_and_links_and_loads_nothing(tmp_path):
+    notebook = nbformat.read(choose_notebooks(["08"])[0], 4)
+    publish(notebook, tmp_path / "08.ipynb")
+    page = (tmp_path / "08.html").read_text(encoding="utf-8")
+    equations = [found for cell in notebook.cells for found in re.findall(r"\$[^$]+\$", cell.source.replace("$$", "$"))]
+    assert page.count("<math") == len(equations) > 20 and 'href="07_hierarchy.html"' in page
+    assert "<script" not in page and 'src="http' not in page
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/data.md"])

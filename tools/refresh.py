@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 
-from htmlib.batch import choose_notebooks, run_series
+from htmlib.batch.running import choose_notebooks, run_series
 from htmlib.study.store import read_rows
 
 ROOT = Path(__file__).parent.parent

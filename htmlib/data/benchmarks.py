@@ -102,8 +102,9 @@ def _download(path: Path, sites: tuple[str, ...]) -> None:
             raise ValueError(f"{site}{path.name} is not the published file (its SHA-256 differs); not kept.") from error
         except OSError as error:
             failure = error
+    cause = failure.strerror or type(failure).__name__
     raise Unavailable(
-        f"{path.name} is not in {path.parent}, and its download failed ({type(failure).__name__}). Get the data "
+        f"{path.name} is not in {path.parent}, and its download failed ({cause}). Get the data "
         f"set's files from {sites[0]} and put them there, or set HTMLIB_DATA to their folder or HTMLIB_MIRROR "
         "to the address of a copy."
     ) from failure

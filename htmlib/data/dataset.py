@@ -64,8 +64,13 @@ class Dataset:
     note: str = ""
 
     def __repr__(self) -> str:
-        counts = f"{self.name}: {len(self.classes)} classes; training {self.train}; test {len(self.test)}"
+        counts = f"{self.title}: {len(self.classes)} classes; training {self.train}; test {len(self.test)}"
         return f"{counts}. {self.note}".strip()
+
+    @property
+    def title(self) -> str:
+        """The name as prose writes it."""
+        return self.name.upper() if self.name in ("usps", "mnist", "sdigit") else self.name
 
     @property
     def classes(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from math import isqrt
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,6 +13,16 @@ from htmlib.imaging import frame
 def windows(grid: np.ndarray, size: int, stride: int) -> np.ndarray:
     """Cut a 2-D grid into square windows: one flattened window a row, in reading order."""
     return sliding_window_view(grid, (size, size))[::stride, ::stride].reshape(-1, size * size)
+
+
+def middle_node(count: int) -> int:
+    """The index of the node at, or next to, the centre of a square grid of `count`."""
+    return isqrt(count) // 2 * (isqrt(count) + 1)
+
+
+def field_shape(field: np.ndarray, image_shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The height and width of the pixels that a node sees."""
+    return tuple(int(np.ptp(places)) + 1 for places in np.unravel_index(field, image_shape))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from htmlib.model.messages import by_node, feed_forward
 from htmlib.model.network import Network, Node
-from htmlib.show.style import BLUE, GREY, draw_tiles, panels, tile
+from htmlib.show.style import BLUE, GREY, draw_tiles, panels
 
 
 def wiring(network: Network) -> Figure:
@@ -24,12 +24,10 @@ def wiring(network: Network) -> Figure:
             axes.plot(*np.transpose([places(height)[:, 0], child]), color=BLUE, linewidth=0.4)
         axes.plot(*places(height), "o", color=BLUE, markersize=3 + 3 * height)
         stored, groups = sum(len(node.coincidences) for node in level), sum(node.n_groups for node in level)
-        shared = ", one shared memory" * (len(level[0].children) > 1)
-        name, kind = (
-            ("top node", "classes")
-            if level[0] is network.top
-            else (f"level {height}: {sides[height]}×{sides[height]} nodes{shared}", "groups")
-        )
+        shared = ", all alike" * (len(level[0].children) > 1)
+        name, kind = f"level {height}: {sides[height]}×{sides[height]} nodes{shared}", "groups"
+        if level[0] is network.top:
+            name, kind = "top node", "classes"
         axes.text(0.8, height, f"{name}\n{stored} coincidences, {groups} {kind}", va="center")
     axes.set(xlim=(-0.75, 2))
     axes.set_axis_off()
@@ -48,9 +46,7 @@ def groups(node: Node, count: int = 24, members: int = 6) -> Figure:
     best = np.argsort(-table, axis=0, kind="stable")[:members]
     shown = np.where((np.take_along_axis(table, best, 0) > 0)[..., None, None], patches(node)[best], np.nan)
     figure, axes = panels(size=(8.5, 2.6))
-    draw_tiles(
-        axes, shown.reshape(-1, *shown.shape[2:]), table.shape[1], "Level 1's temporal groups, one in each column"
-    )
+    draw_tiles(axes, np.concatenate(shown), table.shape[1], "Level 1's temporal groups, one in each column")
     return figure
 
 
@@ -62,7 +58,7 @@ def last_messages(network: Network, image: np.ndarray) -> np.ndarray:
 
 
 def winning_patches(network: Network, image: np.ndarray) -> np.ndarray:
-    """The most active coincidence at each position of a shared level 1, laid out as the positions are."""
+    """The most active coincidence at each position of a shared level 1."""
     evidence = feed_forward(network, image[None])
     winners = evidence.activations[0][0].argmax(0)[evidence.columns[0]]
-    return tile(patches(network.levels[0][0])[winners], round(len(winners) ** 0.5))
+    return patches(network.levels[0][0])[winners]

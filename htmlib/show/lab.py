@@ -4,17 +4,17 @@ import io
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 from PIL import Image as Picture
 
+from htmlib import load_model
 from htmlib.data.benchmarks import cache_folder
 from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
-from htmlib.model.files import read_model
 from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.runtime import atomic_write
 from htmlib.study.scorecard import scorecard
@@ -55,7 +55,7 @@ class Lab:
         path = cache_folder() / "models" / f"{job_key(model.get_params(), train.digest())}.npz"
         if not self.store.recompute:
             with suppress(OSError, ValueError):  # a cache may be missing or damaged
-                return read_model(path, {"HierarchicalHTM": HierarchicalHTM})
+                return cast(HierarchicalHTM, load_model(path))
         model.fit(train.images, train.labels)
         with suppress(OSError):  # or read-only
             model.save(path)
@@ -67,7 +67,9 @@ class Lab:
 
     def claims(self, *subjects: str) -> pd.DataFrame:
         """The scorecard's rows on these subjects. Each names its own data set."""
-        return scorecard(self.store, subjects).set_index(["subject", "claim"])
+        card = scorecard(self.store, subjects).set_index(["subject", "claim"])
+        card = card.loc[:, (card != "").any()]
+        return card.droplevel("subject") if len(subjects) == 1 else card
 
     def provenance(self) -> None:
         """Say which rows were read and which were computed since the last call."""

@@ -12,29 +12,25 @@ from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.show import hierarchy
 from htmlib.show.live import Live, choice, slider
 from htmlib.show.plots import draw_bars
-from htmlib.show.style import INK, draw_tiles, panels, redraw
+from htmlib.show.style import draw_tiles, panels, redraw
 from htmlib.study import recipes
 
 OPTIONS = {"tpg 50, spcg 97": recipes.SPARSE} | recipes.SPARSITY | recipes.PARTS
 OPTIONS["no correction term"] = recipes.CORRECTION["without it"]
+TUNED_SIZE = 620  # of the sets that the options' rates suit; smaller sets are noisier, and need smaller steps
 
 
 def beliefs_figure(model: HierarchicalHTM, image: np.ndarray, row: np.ndarray | None = None) -> Figure:
     """An image, level 1's winners, the last level's messages and the posterior."""
     seen, winners, sent, classes = panels(1, 4, (9.5, 2.6))[1] if row is None else map(redraw, row)
     draw_tiles(seen, image[None], 1, "Image")
-    winners.imshow(hierarchy.winning_patches(model.network_, image), cmap=INK, vmin=0, vmax=255)
-    winners.set(title="Level 1: nearest coincidences", xticks=[], yticks=[])
+    patches = hierarchy.winning_patches(model.network_, image)
+    draw_tiles(winners, patches, round(len(patches) ** 0.5), "Level 1: winners")
     messages = hierarchy.last_messages(model.network_, image)
     sent.imshow(messages, cmap="Blues", aspect="auto", vmin=0, vmax=1)
-    sent.set(
-        title=f"Level {len(model.network_.levels) - 1}: messages up",
-        xlabel="group",
-        ylabel="node",
-        xticks=[],
-        yticks=[],
-    )
-    draw_bars(classes, model.classes_, model.predict_proba(image[None])[0], "", "Top: posterior")
+    sent.set(title=f"Level {len(model.network_.levels) - 1}: messages up", xlabel="group", ylabel="node")
+    sent.set(xticks=[], yticks=[])
+    draw_bars(classes, model.classes_, model.predict_proba(image[None])[0], "belief", "Top: posterior")
     classes.set(ylim=(0, 1), yticks=[0, 1])
     return seen.figure
 
@@ -58,7 +54,7 @@ class Stepper(Live):
         self.start, self.size = start, size
         self.runs: dict[tuple[str, str], tuple[HierarchicalHTM, Any]] = {}
         self.figure, self.axes = panels(size=(8, 3.2))
-        self.axes.set(xlabel="epoch", ylabel="accuracy on the next set (%)", xlim=(0.5, 20.5), ylim=(60, 100))
+        self.axes.set(xlabel="epochs learned", ylabel="accuracy on the next set (%)", xlim=(-0.5, 20.5), ylim=(70, 101))
         self.axes.locator_params("x", integer=True)
         self.button = ipw.Button(description="One more epoch", icon="step-forward")
         self.button.on_click(self.step)
@@ -68,12 +64,15 @@ class Stepper(Live):
     def _record(self, model: HierarchicalHTM, line: Any) -> None:
         unseen = sdigit.moved_set(self.size, epoch=len(line.get_ydata()) + 1)
         scores = [*line.get_ydata(), 100 * model.score(unseen.images, unseen.labels)]
-        line.set_data(np.arange(len(scores)) + 1, scores)
-        self.axes.set_xlim(right=max(len(scores) + 0.5, self.axes.get_xlim()[1]))
+        line.set_data(np.arange(len(scores)), scores)
+        self.axes.set_xlim(right=max(len(scores) - 0.5, self.axes.get_xlim()[1]))
+        self.axes.set_ylim(bottom=min(scores[-1] - 2, self.axes.get_ylim()[0]))
 
     def _draw(self, options: str, selection: str) -> tuple[Figure, str]:
         if (options, selection) not in self.runs:
-            model = copy.deepcopy(self.start).set_params(**OPTIONS[options] | {"selection": selection})
+            pace = min(self.size / TUNED_SIZE, 1) * (recipes.BOOSTING_PACE if selection == "boosting" else 1)
+            settings = recipes.at_pace(OPTIONS[options], pace) | {"selection": selection}
+            model = copy.deepcopy(self.start).set_params(**settings)
             [line] = self.axes.plot([], [], "o-", markersize=3, label=f"{options}; {selection}")
             self.runs[options, selection] = model, line
             self._record(model, line)

@@ -41,10 +41,8 @@ class Playground(View):
         self.model, self.image = model, np.zeros(model.image_shape_, np.uint8)
         self.row = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])[1]
         self.pad, self.upload = Pad(), ipw.FileUpload(accept="image/*", description="Upload")
-        self.clear, self.teach = (
-            ipw.Button(description="Clear", icon="eraser"),
-            ipw.Button(description="Learn it", icon="check"),
-        )
+        self.clear = ipw.Button(description="Clear", icon="eraser")
+        self.teach = ipw.Button(description="Learn it", icon="check")
         self.label, self.view = choice("It is really", model.classes_.tolist()), Live(self._draw)
         self.pad.observe(self._drawn, "drawing")
         self.upload.observe(self._uploaded, "value")
@@ -54,12 +52,10 @@ class Playground(View):
 
     def _draw(self) -> tuple[Figure, str]:
         self.teach.disabled = not self.image.any()
-        said = (
-            "Draw one character, or upload a picture of one."
-            if self.teach.disabled
-            else f"I read {self.model.predict(self.image[None])[0]}"
-        )
-        return reading(self.model, self.image, self.row), said
+        figure = reading(self.model, self.image, self.row)
+        if self.teach.disabled:
+            return figure, "Draw one character, or upload a picture of one."
+        return figure, f"I read {self.model.predict(self.image[None])[0]}"
 
     def read(self, picture: bytes, name: str) -> None:
         """Show the model a picture file's content."""

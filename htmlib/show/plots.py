@@ -6,9 +6,21 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
 
-from htmlib.show.style import BLUE, GREY, INK, MARKERS, OURS, PAPER, draw_tiles, panels, plain
+from htmlib.show.style import (
+    BLUE,
+    GREY,
+    INK,
+    MARKERS,
+    ORANGE,
+    OURS,
+    PALETTE,
+    PAPER,
+    draw_tiles,
+    panels,
+    plain,
+    plain_log_ticks,
+)
 
 
 def strips(rows: Mapping[str, np.ndarray], title: str = "", length: int = 24) -> Figure:
@@ -37,34 +49,25 @@ def gallery(
         axes.imshow(images[index], cmap=INK, vmin=0, vmax=255, extent=(left, right, bottom, top))
         axes.text((left + right) / 2, bottom + 0.05 * height, plain(captions[index]), ha="center", va="top", size=8)
         if crossed is not None and crossed[index]:
-            axes.plot(
-                [left, right, np.nan, left, right], [top, bottom, np.nan, bottom, top], color=PAPER["color"], lw=1
-            )
+            axes.plot([left, right, np.nan, left, right], [top, bottom, np.nan, bottom, top], color=ORANGE, lw=1)
     shown = "" if count == len(images) else f" (the first {count} of {len(images)})"
-    axes.set(xlim=(0, columns * step[0]), ylim=(rows * step[1], -1), title=title + shown)
+    axes.set(xlim=(0, columns * step[0]), ylim=(rows * step[1], -1))
+    axes.set_title(plain(title) + shown, loc="left")
     axes.set_axis_off()
     return figure
 
 
-def draw_beside(
-    axes: Axes, ours: pd.Series, paper: pd.Series | None, label: str, spread: pd.Series | None = None
-) -> None:
+def beside(ours: pd.Series, paper: pd.Series | None, label: str, title: str, spread: pd.Series | None = None) -> Figure:
     """A row for each item with our value and, if given, the paper's."""
+    figure, axes = panels(size=(7.5, 1.1 + 0.24 * len(ours)))
     rows = np.arange(len(ours))
     axes.errorbar(ours, rows, xerr=spread, **OURS)
     if paper is not None:
         axes.plot(paper.reindex(ours.index), rows, **PAPER)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))  # inside, its markers would pass for data
     axes.set_yticks(rows, list(map(plain, ours.index)))
-    axes.set(xlabel=label, ylim=(len(ours) - 0.5, -0.5))
+    axes.set(xlabel=label, ylim=(len(ours) - 0.5, -0.5), title=plain(title))
     axes.grid(axis="y", color="#eeeeee")
-
-
-def beside(ours: pd.Series, paper: pd.Series | None, label: str, title: str, spread: pd.Series | None = None) -> Figure:
-    """`draw_beside` as a figure."""
-    figure, axes = panels(size=(7.5, 1.1 + 0.24 * len(ours)))
-    draw_beside(axes, ours, paper, label, spread)
-    axes.set(title=title)
     return figure
 
 
@@ -74,15 +77,15 @@ def draw_curves(axes: Axes, rows: pd.DataFrame, x: str, by: str, y: str = "accur
         curve = 100 * arm.groupby(x)[y].agg(["mean", "min", "max"])
         [line] = axes.plot(curve["mean"], marker=MARKERS[index % len(MARKERS)], markersize=3, label=plain(name))
         axes.fill_between(curve.index, curve["min"], curve["max"], color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.set(xlabel=x, ylabel="accuracy (%)")
+    axes.set(xlabel="epochs learned" if x == "learned" else x, ylabel="accuracy (%)")
     axes.grid(axis="y", color="#eeeeee")
 
 
-def curves(rows: pd.DataFrame, title: str, x: str = "epoch", by: str = "arm", log: bool = False) -> Figure:
+def curves(rows: pd.DataFrame, title: str, x: str = "learned", by: str = "arm", log: bool = False) -> Figure:
     """`draw_curves` as a figure."""
     figure, axes = panels(size=(8, 3.6))
     draw_curves(axes, rows, x, by)
-    axes.set(title=title, xscale="log" if log else "linear")
+    axes.set(title=plain(title), xscale="log" if log else "linear")
     ticks = np.unique(rows[x])
     ticks = ticks[:: 1 + len(ticks) // 12]
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
@@ -109,29 +112,42 @@ def confusions(tables: Mapping[str, np.ndarray], classes: Collection) -> Figure:
             axes.text(true, predicted, counts[predicted, true], ha="center", va="center", size=8)
         axes.set_xticks(range(len(classes)), list(map(plain, classes)))
         axes.set_yticks(range(len(classes)), list(map(plain, classes)))
-        axes.set(title=title, xlabel="true class", ylabel="predicted class")
+        axes.set(title=plain(title), xlabel="true class", ylabel="predicted class")
     return figure
 
 
 def tradeoffs(means: pd.DataFrame, title: str) -> Figure:
-    """Error against training time and against size, for a table of methods."""
+    """Error against training time and against size, for a table of methods. The legend runs as the errors do."""
     figure, row = panels(1, 2, (9.5, 3.8), sharey=True)
-    for axes, column, label in zip(
-        row, ["fit_seconds", "parameters"], ["training (processor seconds)", "stored numbers"], strict=True
-    ):
-        for index, (name, method) in enumerate(means.iterrows()):
-            look = (
-                {"marker": "*", "markersize": 12} if "HTM" in str(name) else {"marker": MARKERS[index % len(MARKERS)]}
-            )
-            axes.plot(
-                max(float(method[column]), 0.01), max(100 - method.accuracy, 0.1), linestyle="", label=name, **look
-            )
+    others = sorted(name for name in means.index if not name.startswith("HTM"))
+    looks: dict = {name: {"marker": MARKERS[k], "color": PALETTE[1 + k % 7], "ms": 7} for k, name in enumerate(others)}
+    costs = {"fit_seconds": "training (processor seconds)", "parameters": "stored numbers"}
+    for axes, (column, label) in zip(row, costs.items(), strict=True):
+        for name, method in means.sort_values("accuracy").iterrows():
+            star = {"marker": "*", "color": BLUE, "ms": 15, "fillstyle": "full" if name == "HTM" else "none"}
+            place = max(float(method[column]), 0.01), max(100 - method.accuracy, 0.1)
+            axes.plot(*place, linestyle="", label=name, **looks.get(name, star))
         axes.set(xscale="log", xlabel=label)
         axes.grid(color="#eeeeee")
     row[0].set(ylabel="test error (%)", yscale="log")
-    row[0].yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator())
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside right center")
-    figure.suptitle(title, size=10)
+    plain_log_ticks(row[0].yaxis, (1, 2, 3, 5, 7))
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside right center", labelspacing=1)
+    figure.suptitle(plain(title), size=10)
+    return figure
+
+
+def errors(tables: Mapping[str, tuple[pd.Series, pd.Series]]) -> Figure:
+    """For each data set, the test errors behind our accuracies and the paper's, as bars."""
+    figure, row = panels(1, len(tables), (10, 3.4))
+    for axes, (name, (ours, paper)) in zip(row, tables.items(), strict=True):
+        places, quoted = np.arange(len(ours)), ours.index.isin(paper.index)
+        theirs = axes.barh(places[quoted] - 0.2, 100 - paper[ours.index[quoted]], 0.36, fill=False, edgecolor=ORANGE)
+        mine = axes.barh(places + 0.2 * quoted, 100 - ours, 0.36, color=BLUE)
+        for bars in (theirs, mine):
+            axes.bar_label(bars, fmt="%.2f", padding=3, size=9)
+        axes.set_yticks(places, ours.index)
+        axes.set(title=name, xlabel="test error (%)", ylim=(len(ours) - 0.5, -0.5), xmargin=0.12)
+    figure.legend([theirs, mine], ["paper", "ours"], loc="outside upper right", ncols=2)
     return figure
 
 
@@ -144,6 +160,6 @@ def stress(rows: pd.DataFrame, title: str) -> Figure:
         draw_curves(axes, long.astype({"amount": int}), "amount", "method")
         axes.set(xlabel=f"{kind} ({unit})", xticks=list(columns.values()))
         axes.label_outer()
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    figure.suptitle(title, size=10)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.suptitle(plain(title), size=10)
     return figure

@@ -14,7 +14,19 @@ from htmlib.data.dataset import Dataset
 from htmlib.imaging import frame
 from htmlib.model.geometry import Architecture
 from htmlib.model.scales import BoxCount
-from htmlib.show.style import BLUE, GREEN, GREY, MARKERS, PALETTE, PAPER, draw_tiles, panels, plain
+from htmlib.show.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    MARKERS,
+    OURS,
+    PALETTE,
+    PAPER,
+    draw_tiles,
+    panels,
+    plain,
+    plain_log_ticks,
+)
 
 KINDS = {True: (BLUE, "with overlap"), False: (GREY, "without overlap")}
 
@@ -36,27 +48,19 @@ def pca_views(data: Dataset) -> Figure:
             continue
         variances, directions = np.linalg.eigh(np.cov(points[mine].T))
         angle = np.degrees(np.arctan2(*directions[::-1, 0]))
+        centre, deviations = tuple(points[mine].mean(0)), np.sqrt(variances.clip(0))
         for reach in (0.5, 1, 2):
-            axes.add_patch(
-                Ellipse(
-                    points[mine].mean(0), *2 * reach * np.sqrt(variances.clip(0)), angle=angle, color=BLUE, alpha=0.08
-                )
-            )
-        axes.annotate(plain(label), tuple(points[mine].mean(0)), ha="center", va="center", size=13, weight="bold")
+            axes.add_patch(Ellipse(centre, *2 * reach * deviations, angle=angle, color=BLUE, alpha=0.08))
+        axes.annotate(plain(label), centre, ha="center", va="center", size=13, weight="bold")
         own = PCA(2, random_state=0).fit_transform(pixels[mine])
         view.plot(*own[~in_test[mine]].T, ".", color="#bbbbbb", markersize=1.5, label="training")
         view.plot(*own[in_test[mine]].T, ".", color=GREEN, markersize=1.5, label="test")
         view.set_title(plain(label))
     axes.autoscale()
-    axes.set(
-        xlabel="first component", ylabel="second component", title=f"{data.name}: classes to 0.5, 1 and 2 deviations"
-    )
-    right.legend(
-        *small[0].get_legend_handles_labels(),
-        loc="lower right",
-        markerscale=8,
-        title="each class in its\nown two components",
-    )
+    axes.set(xlabel="first component", ylabel="second component")
+    axes.set(title=f"{plain(data.title)}: classes to 0.5, 1 and 2 deviations")
+    caption = "each class in its\nown two components"
+    right.legend(*small[0].get_legend_handles_labels(), loc="lower right", markerscale=8, title=caption)
     return figure
 
 
@@ -64,9 +68,7 @@ def p_values(real: pd.DataFrame, paper: pd.DataFrame | None, control: np.ndarray
     """Each class's p-value with its interval, and the p-values of truly random splits."""
     figure, (left, right) = panels(1, 2)
     places = np.arange(len(real))
-    left.errorbar(
-        places, real.p, [real.p - real.low, real.high - real.p], color=BLUE, marker="o", linestyle="", label="ours"
-    )
+    left.errorbar(places, real.p, [real.p - real.low, real.high - real.p], **OURS)
     if paper is not None:
         left.plot(places, paper.p, **PAPER)
     left.axhline(0.05, color=GREY, linewidth=0.8, label="0.05")
@@ -75,7 +77,7 @@ def p_values(real: pd.DataFrame, paper: pd.DataFrame | None, control: np.ndarray
     right.ecdf(control, label="ours")
     right.plot([0, 1], [0, 1], ":", color=GREY, label="uniform")
     right.set(xlabel="p-value", ylabel="share at or below", title=f"Control: {len(control)} random splits of a class")
-    left.legend()
+    left.legend(frameon=True)
     right.legend()
     return figure
 
@@ -90,7 +92,7 @@ def movie_distances(frames: np.ndarray, labels: np.ndarray, title: str) -> Figur
         axes.plot(np.linalg.norm(pixels - origin, axis=1), ".", markersize=1)
         axes.vlines(np.flatnonzero(labels[1:] != labels[:-1]), 0, 1, GREY, lw=0.5, transform=axes.get_xaxis_transform())
         axes.set(ylabel=f"distance from\n{name}")
-    column[0].set(title=title)
+    column[0].set(title=plain(title))
     column[-1].set(xlabel="frame (lines part the classes)")
     return figure
 
@@ -100,7 +102,7 @@ def lines(series: Mapping[str, np.ndarray], xlabel: str, ylabel: str, title: str
     figure, axes = panels(size=(7, 3.2))
     for name, values in series.items():
         axes.plot(values, label=name)
-    axes.set(xlabel=xlabel, ylabel=ylabel, title=title, yscale="log" if log else "linear")
+    axes.set(xlabel=xlabel, ylabel=ylabel, title=plain(title), yscale="log" if log else "linear")
     axes.legend()
     return figure
 
@@ -136,17 +138,11 @@ def retina(architecture: Architecture, image: np.ndarray) -> Figure:
     left.imshow(padded[0], vmin=0, vmax=255)
     start = architecture.stride * (architecture.grid // 3) - 0.5
     for step, colour in enumerate([BLUE, GREEN][: architecture.grid]):
-        left.add_patch(
-            Rectangle((start + step * architecture.stride, start), size, size, fill=False, color=colour, lw=2)
-        )
+        corner = start + step * architecture.stride, start
+        left.add_patch(Rectangle(corner, size, size, fill=False, color=colour, lw=2))
     left.set(title=f"{architecture}: two neighbouring fields", xlabel="pixel", ylabel="pixel")
-    patches = padded.ravel()[np.array(architecture.fields(padded.shape[1:]))]
-    draw_tiles(
-        right,
-        patches.reshape(-1, size, size),
-        architecture.grid,
-        f"What its {architecture.grid}×{architecture.grid} nodes see",
-    )
+    patches = padded.ravel()[np.array(architecture.fields(padded.shape[1:]))].reshape(-1, size, size)
+    draw_tiles(right, patches, architecture.grid, f"What its {architecture.grid}×{architecture.grid} nodes see")
     return figure
 
 
@@ -167,7 +163,7 @@ def box_count(curve: BoxCount, title: str, published: float | None = None) -> Fi
     draw_box_count(axes, curve)
     if published:
         axes.plot(published, curve.counts[0], **PAPER | {"markersize": 12, "label": f"paper, {published:.1f}"})
-    axes.set(title=title)
+    axes.set(title=plain(title))
     axes.legend(loc="lower left")
     return figure
 
@@ -187,13 +183,11 @@ def entropy_view(distances: np.ndarray, sigma: float) -> Figure:
     widths = sigma * np.geomspace(1 / 3, 3, 61)
     last.plot(widths, [two_bin_entropy(np.exp(-((distances / width) ** 2))) for width in widths])
     last.axvline(sigma, color=GREEN, linestyle="--")
-    last.set(xlabel="sigma", ylabel="two-bin entropy (bits)", title="Equation 6 finds the peak")
+    last.set(xlabel="sigma", ylabel="two-bin entropy (bits)", title="The formula finds the peak")
     return figure
 
 
-def group_rows(
-    patches: np.ndarray, groups: np.ndarray, weights: np.ndarray, shape: tuple[int, int] = (12, 12)
-) -> np.ndarray:
+def group_rows(patches: np.ndarray, groups: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The heaviest members of the heaviest groups, a group a row, with NaN where there are too few."""
     shown = np.full((*shape, *patches.shape[1:]), np.nan)
     for row, group in zip(shown, np.argsort(-np.bincount(groups, weights), kind="stable"), strict=False):
@@ -217,9 +211,7 @@ def draw_node(
     edges = np.r_[0, np.bincount(groups).cumsum()]
     for x, y in [(edges.repeat(2)[1:], edges.repeat(2)[:-1]), (edges.repeat(2)[:-1], edges.repeat(2)[1:])]:
         right.plot(x, y, color=GREEN, linewidth=1, scalex=False, scaley=False)
-    right.set(
-        title="Transitions, with the groups outlined", xlabel="coincidence, sorted by group", ylabel="coincidence"
-    )
+    right.set(title="Transitions, with the groups outlined", xlabel="coincidence, by group", ylabel="coincidence")
 
 
 def best_by(rows: pd.DataFrame, name: str) -> Figure:
@@ -232,7 +224,7 @@ def best_by(rows: pd.DataFrame, name: str) -> Figure:
             axes.plot(best, marker=marker, linewidth=0.5, label=value)
         axes.set(ylabel="best accuracy (%)")
         axes.legend(title=setting.replace("_", " "), ncols=4)
-    column[0].set(title=f"{name}: the best configuration for each value of one setting")
+    column[0].set(title=f"{plain(name)}: the best configuration for each value of one setting")
     column[1].tick_params("x", rotation=90)
     return figure
 
@@ -244,17 +236,15 @@ def grouping_effect(rows: pd.DataFrame, best: pd.DataFrame, name: str) -> Figure
         colour, label = KINDS[Architecture.parse(str(code)).overlap > 0]
         left.semilogx(100 * part.groupby("n_groups").accuracy.max(), color=colour, linewidth=1, label=label)
     top = 100 * rows.accuracy.max()
-    left.set(
-        ylim=(top - 4, top + 0.2),
-        xlabel="requested groups",
-        ylabel="best accuracy (%)",
-        title=f"{name}: a line for each architecture",
-    )
+    left.set(ylim=(top - 4, top + 0.2), xlabel="requested groups", ylabel="best accuracy (%)")
+    left.set(title=f"{plain(name)}: a line for each architecture")
+    plain_log_ticks(left.xaxis, (1,))
     handles = dict(zip(*left.get_legend_handles_labels()[::-1], strict=True))
     left.legend(handles.values(), handles.keys())
     right.semilogy(best.patterns / best.coincidences, "s", color=PALETTE[1], label="spatial: patterns / coincidences")
     right.semilogy(best.coincidences / best.groups, "o", color=BLUE, label="temporal: coincidences / groups")
     right.tick_params("x", rotation=90)
+    plain_log_ticks(right.yaxis)
     right.set(ylabel="reduction factor", title="Architectures from worst to best")
-    right.legend()
+    right.legend(frameon=True)
     return figure

@@ -6,10 +6,14 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 PALETTE = [BLUE, "#E69F00", GREEN, "#CC79A7", "#56B4E9", "#000000", GREY, "#882255"]  # safe for colour blindness
+GAP = "#b9d3e6"  # between images, and where there is none
+INK = mpl.colormaps["gray_r"].with_extremes(bad=GAP)
 MARKERS = "os^Dv<>PXp"
 OURS: dict[str, Any] = {"color": BLUE, "marker": "o", "linestyle": "", "label": "ours"}
 PAPER: dict[str, Any] = {
@@ -52,29 +56,31 @@ def redraw(axes: Axes) -> Any:
     return axes
 
 
+def plain_log_ticks(axis: Axis, steps: tuple[int, ...] = (1, 2, 5)) -> None:
+    """Label a logarithmic axis as 1, 2, 5, 10, 20."""
+    axis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:,.10g}", minor_locator=NullLocator())
+
+
 def plain(text: Any) -> str:
     """Text that matplotlib will not read as mathematics."""
     return str(text).replace("$", r"\$")
 
 
-def tile(images: np.ndarray, columns: int, gap: int = 1) -> np.ndarray:
-    """Images side by side in rows, with NaN between them."""
+def tile(images: np.ndarray, columns: int) -> np.ndarray:
+    """Images side by side in rows, with NaN between them. Small ones are magnified, to keep the gaps thin."""
+    zoom = -(-16 // max(images.shape[1:]))
+    images = images.repeat(zoom, 1).repeat(zoom, 2)
     count, height, width = images.shape
     rows = max(-(-count // columns), 1)
-    cells = np.full((rows * columns, height + gap, width + gap), np.nan, np.float32)
+    cells = np.full((rows * columns, height + 1, width + 1), np.nan, np.float32)
     cells[:count, :height, :width] = images
-    return cells.reshape(rows, columns, height + gap, width + gap).swapaxes(1, 2).reshape(rows * (height + gap), -1)
+    return cells.reshape(rows, columns, *cells.shape[1:]).swapaxes(1, 2).reshape(rows * (height + 1), -1)[:-1, :-1]
 
 
-INK = mpl.colormaps["gray_r"].with_extremes(bad="#dfe7ee")
-
-
-def draw_tiles(
-    axes: Axes, images: np.ndarray, columns: int, title: str = "", rows: Collection = (), most: float = 255
-) -> None:
+def draw_tiles(axes: Axes, images: np.ndarray, columns: int, title: str = "", rows: Collection = ()) -> None:
     """Draw images as dark ink on white, optionally naming the rows."""
-    axes.imshow(tile(images, columns)[:-1, :-1], cmap=INK, vmin=0, vmax=most)
+    axes.imshow(tiled := tile(images, columns), cmap=INK, vmin=0, vmax=255)
     axes.set(title=plain(title), xticks=[])
-    axes.set_yticks((np.arange(len(rows)) + 0.5) * (images.shape[1] + 1) - 1, list(map(plain, rows)))
+    axes.set_yticks(np.linspace(-1, len(tiled), 2 * len(rows) + 1)[1::2], list(map(plain, rows)))
     axes.tick_params(length=0)
-    axes.spines[:].set(visible=True, color="#dfe7ee")
+    axes.spines[:].set(visible=True, color=GAP)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from htmlib.data.dataset import Split
 from htmlib.model import scales
-from htmlib.model.geometry import Architecture
+from htmlib.model.geometry import Architecture, field_shape, middle_node
 from htmlib.model.merging import cut, merge_order
 from htmlib.model.movies import ORDERINGS, Movie, make_movie
 from htmlib.model.single_level import SingleLevelHTM
@@ -18,7 +18,7 @@ from htmlib.model.transitions import count_transitions
 from htmlib.show import single
 from htmlib.show.live import Live, choice, slider, stops
 from htmlib.show.plots import draw_bars
-from htmlib.show.style import GREEN, draw_tiles, panels, redraw
+from htmlib.show.style import GREEN, draw_tiles, panels, plain, plain_log_ticks, redraw
 
 FRAMES = 300  # in the movie player
 
@@ -34,13 +34,8 @@ def movie_player(train: Split) -> Live:
         return make_movie(shown.images, shown.labels, ordering, max(some.images.shape[1:]) + 8, random_state=0)
 
     def draw(ordering: str, now: int) -> Figure:
-        frames = film(ordering).frames
-        draw_tiles(
-            redraw(axes),
-            frames[np.arange(now - 7, now + 1).clip(0, len(frames) - 1)],
-            8,
-            f"Frame {now} (right) and the seven before it",
-        )
+        frames = film(ordering).frames.take(range(now - 7, now + 1), axis=0, mode="clip")
+        draw_tiles(redraw(axes), frames, 8, f"Frame {now} (right) and the seven before it")
         return figure
 
     now, play = slider("frame", 7, 0, len(some) - 1), ipw.Play(7, min=0, max=len(some) - 1, interval=200)
@@ -55,10 +50,8 @@ def coverage_explorer(side: int) -> Live:
     def draw(patch: int, overlap: int, grid: int) -> tuple[Figure, str]:
         architecture = Architecture.of(patch, overlap, grid)
         single.draw_coverage(redraw(axes), architecture, side)
-        return (
-            figure,
-            f"{architecture} {'suits' if architecture.suits(side) else 'does not suit'} {side}×{side} images.",
-        )
+        suits = "suits" if architecture.suits(side) else "does not suit"
+        return figure, f"{architecture} {suits} {side}×{side} images."
 
     start = Architecture.for_side(side)
     return Live(
@@ -69,9 +62,12 @@ def coverage_explorer(side: int) -> Live:
     )
 
 
-def scale_explorer(patches: np.ndarray) -> Live:
-    """maxDist against a node's coincidences and box-counting curve, and sigma against its beliefs."""
-    curve, side = scales.box_count([patches]), round(patches.shape[1] ** 0.5)
+def scale_explorer(patches: np.ndarray, shape: tuple[int, ...] = ()) -> Live:
+    """maxDist against a node's coincidences and box-counting curve, and sigma against its beliefs.
+
+    `shape` is that of the flat `patches`, if they are not square.
+    """
+    curve, shape = scales.box_count([patches]), shape or (round(patches.shape[1] ** 0.5),) * 2
     figure, (left, middle, right) = panels(1, 3, (9.5, 3.1))
     single.draw_box_count(middle, curve)
     middle.minorticks_off()
@@ -87,7 +83,7 @@ def scale_explorer(patches: np.ndarray) -> Live:
     def draw(max_dist: float, sigma: float) -> tuple[Figure, str]:
         stored, squares = pooled(max_dist)
         beliefs = np.exp(-squares / sigma**2)
-        shown = np.resize(stored[:: -(-len(stored) // 64)], (min(len(stored), 64), side, side))
+        shown = stored[np.linspace(0, len(stored) - 1, min(len(stored), 64), dtype=int)].reshape(-1, *shape)
         draw_tiles(redraw(left), shown, 8, f"{len(shown)} of {len(stored)} coincidences")
         marker.set_xdata([max_dist])
         bars.set_data(np.histogram(beliefs, 20, (0, 1))[0] / beliefs.size)
@@ -107,13 +103,13 @@ class NodeLens:
 
     def __init__(self, model: SingleLevelHTM, train: Split) -> None:
         self.model, self.nodes = model, model.network_.levels[0]
+        self.middle = middle_node(len(self.nodes))
         self.frames = make_movie(train.images, train.labels).frames
         self.winners, self.merges = lru_cache(32)(self._winners), lru_cache(8)(self._merges)
 
     def _winners(self, index: int) -> np.ndarray:
-        patches, number = distinct_rows(
-            self.frames.reshape(len(self.frames), -1).take(self.nodes[index].children[0], axis=1)
-        )
+        pixels = self.frames.reshape(len(self.frames), -1)
+        patches, number = distinct_rows(pixels.take(self.nodes[index].children[0], axis=1))
         return nearest(patches, self.nodes[index].coincidences)[number]
 
     def _merges(self, index: int, memory: int) -> tuple:
@@ -124,26 +120,21 @@ class NodeLens:
         """The node's groups and sorted transitions, in a new figure or in a `row` of two axes."""
         left, right = panels(1, 2, (8.5, 4.2))[1] if row is None else map(redraw, row)
         transitions, merges = self.merges(node, memory)
-        rows, columns = np.unravel_index(self.nodes[node].children[0], self.frames.shape[1:])
-        patches = self.nodes[node].coincidences.reshape(-1, np.ptp(rows) + 1, np.ptp(columns) + 1)
-        single.draw_node(
-            left,
-            right,
-            patches,
-            cut(merges, n_groups),
-            np.bincount(self.winners(node), minlength=len(patches)),
-            transitions,
-        )
+        shape = field_shape(self.nodes[node].children[0], self.frames.shape[1:])
+        patches = self.nodes[node].coincidences.reshape(-1, *shape)
+        wins = np.bincount(self.winners(node), minlength=len(patches))
+        single.draw_node(left, right, patches, cut(merges, n_groups), wins, transitions)
         return left.figure
 
     def widget(self) -> Live:
         """`figure` with sliders."""
         row, model = panels(1, 2, (7.5, 3.7))[1], self.model
+        count = self.nodes[self.middle].n_groups
         return Live(
             lambda **values: self.figure(**values, row=row),
-            node=slider("node", len(self.nodes) // 2, 0, len(self.nodes) - 1),
+            node=slider("node", self.middle, 0, len(self.nodes) - 1),
             memory=stops("memory", sorted({1, 4, 16, 64, model.transition_memory}), model.transition_memory),
-            n_groups=slider("groups", model.n_groups, 1, max(50, model.n_groups)),
+            n_groups=slider("groups", count, 1, max(50, 2 * count)),
         )
 
 
@@ -163,15 +154,10 @@ class Explanation:
         votes = [max(selected[tuples[classes == k]], key=np.sum) for k in (first, second)]
         lead = (votes[0] - votes[1]).reshape(-1, round(len(votes[0]) ** 0.5))
         draw_tiles(left, image, 1, f"Test image {index}, labelled {self.test.labels[index]}")
-        draw_bars(
-            middle, model.classes_, scores - scores.min(), "score above the lowest", f"Read as {model.classes_[first]}"
-        )
+        read, other = model.classes_[[first, second]]
+        draw_bars(middle, model.classes_, scores - scores.min(), "score above the lowest", f"Read as {read}")
         right.imshow(lead, cmap="PuOr", vmin=-np.abs(lead).max() - 1e-9, vmax=np.abs(lead).max() + 1e-9)
-        right.set(
-            title=f"Nodes for {model.classes_[first]} (purple)\nand for {model.classes_[second]} (brown)",
-            xticks=[],
-            yticks=[],
-        )
+        right.set(title=plain(f"Nodes for {read} (purple)\nand for {other} (brown)"), xticks=[], yticks=[])
         return left.figure
 
     def widget(self) -> Live:
@@ -186,12 +172,9 @@ def sweep_browser(rows: pd.DataFrame) -> Live:
     places = rows.n_groups * np.random.default_rng(0).uniform(0.85, 1.18, len(rows))
     axes.semilogx(places, 100 * rows.accuracy, ".", color="#cccccc", markersize=3, label="all")
     [chosen] = axes.plot([], [], ".", color=GREEN, markersize=5, label="chosen")
-    axes.set(
-        xlabel="requested groups",
-        ylabel="accuracy (%)",
-        ylim=(100 * rows.accuracy.quantile(0.12), 100 * rows.accuracy.max() + 0.3),
-    )
-    axes.minorticks_off()
+    axes.set(xlabel="requested groups", ylabel="accuracy (%)")
+    axes.set(ylim=(100 * rows.accuracy.quantile(0.12), 100 * rows.accuracy.max() + 0.3))
+    plain_log_ticks(axes.xaxis, (1,))
     axes.legend(loc="lower right")
 
     def draw(**wanted: str | int) -> tuple[Figure, str]:

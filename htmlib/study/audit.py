@@ -64,14 +64,8 @@ def permutation_test(data: Dataset, shuffles: int = 10_000, seed: int = 0) -> pd
         observed, shuffled = overlaps(train, test, shuffles, np.random.default_rng([seed, index]))
         hits = int((shuffled <= observed).sum())
         low, high = binomtest(hits, shuffles).proportion_ci()
-        return {
-            "label": str(labels[index]),
-            "train": len(train),
-            "test": len(test),
-            "p": hits / shuffles,
-            "low": low,
-            "high": high,
-        }
+        sizes = {"label": str(labels[index]), "train": len(train), "test": len(test)}
+        return sizes | {"p": hits / shuffles, "low": low, "high": high}
 
     return pd.DataFrame(thread_map(test, range(len(labels)), -1))
 
@@ -84,14 +78,12 @@ def audit(store: Store, data: Dataset, shuffles: int = 10_000, seed: int = 0) ->
 
 def control(store: Store, data: Dataset, splits: int = 20, shuffles: int = 500) -> pd.DataFrame:
     """The test on truly random splits, whose p-values should be uniform."""
-    run = one_by_one(
-        lambda shuffles, seed: permutation_test(random_split(data, seed), shuffles, seed)[["label", "p"]].to_dict(
-            "records"
-        )
-    )
-    return store.rows(
-        "audit-control", data.digest(), [{"shuffles": shuffles, "seed": seed} for seed in range(splits)], run
-    )
+
+    def run(shuffles: int, seed: int) -> list[dict]:
+        return permutation_test(random_split(data, seed), shuffles, seed)[["label", "p"]].to_dict("records")
+
+    jobs = [{"shuffles": shuffles, "seed": seed} for seed in range(splits)]
+    return store.rows("audit-control", data.digest(), jobs, one_by_one(run))
 
 
 def random_split(data: Dataset, seed: int) -> Dataset:

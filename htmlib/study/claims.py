@@ -17,6 +17,8 @@ from htmlib.study.trials import htm_trials, over_seeds
 
 USPS, MNIST = Unopened("usps"), Unopened("mnist")
 POINTS = 0.5  # an accuracy further above the second paper's counts as higher
+REBUILT = "SDIGIT and pretraining are reconstructions"
+RATES = "the rates are our own, on a reconstructed SDIGIT"
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,13 @@ class Claim:
     at_least: bool = False  # any shortfall counts, however small
 
 
-def _worst(ours: pd.Series, paper: pd.Series) -> float:
-    return 100 * (ours / paper - 1).abs().max()
+def _holds(claim: str, data: str, ours: bool, cause: str = "") -> Claim:
+    """A conclusion, which the paper answers with yes."""
+    return Claim(claim, data, True, bool(ours), 0, cause)
+
+
+def _worst_gap(claim: str, ours: pd.Series, paper: pd.Series, tolerance: float) -> Claim:
+    return Claim(f"{claim} (%)", "USPS", 0, 100 * (ours / paper - 1).abs().max(), tolerance)
 
 
 def audit_claims(store: Store) -> Iterator[Claim]:
@@ -46,50 +53,28 @@ def audit_claims(store: Store) -> Iterator[Claim]:
 
 
 def architecture_claims(store: Store) -> Iterator[Claim]:
-    cause = "30_8_6_12 also meets the criteria"
-    yield Claim(
-        "Architectures that suit 16×16", "none", published("stolc-table4").shape[0], len(architectures(16)), 0, cause
-    )
+    paper, ours = len(published("stolc-table4")), len(architectures(16))
+    yield Claim("Architectures that suit 16×16", "none", paper, ours, 0, "30_8_6_12 also meets the criteria")
 
 
 def scale_claims(store: Store) -> Iterator[Claim]:
     paper = published("stolc-table2")
     ours, own = measure(USPS, paper, store), estimated_max_dists(USPS, study_architectures(16), store)
-    yield Claim(
-        "Table 2: worst gap in coincidences, of 57 (%)", "USPS", 0, _worst(ours.coincidences, paper.coincidences), 0.5
-    )
-    yield Claim("Table 2: worst gap in sigma, of 57 (%)", "USPS", 0, _worst(ours.sigma, paper.sigma), 2)
+    yield _worst_gap("Table 2: worst gap in coincidences, of 57", ours.coincidences, paper.coincidences, 0.5)
+    yield _worst_gap("Table 2: worst gap in sigma, of 57", ours.sigma, paper.sigma, 2)
     both = paper.merge(own, on=["architecture", "setup"]).query("setup == 'medium'")
-    yield Claim(
-        "Table 2: maxDist found again within 10%",
-        "USPS",
-        len(both),
-        (abs(both.max_dist_y / both.max_dist_x - 1) <= 0.1).sum(),
-        3,
-    )
-    patterns = published("stolc-table4").set_index("architecture").patterns
-    yield Claim(
-        "Table 4: worst gap in distinct patterns (%)",
-        "USPS",
-        0,
-        _worst(ours.groupby("architecture").patterns.first(), patterns),
-        0.5,
-    )
+    near = abs(both.max_dist_y / both.max_dist_x - 1) <= 0.1
+    yield Claim("Table 2: maxDist found again within 10%", "USPS", len(near), near.sum(), 3)
+    ours, paper = (table.groupby("architecture").first() for table in (ours, published("stolc-table4")))
+    yield _worst_gap("Table 4: worst gap in distinct patterns", ours.patterns, paper.patterns, 0.5)
 
 
 def network_claims(store: Store) -> Iterator[Claim]:
-    ours, paper = (
-        single.single_trials(store, USPS, {"best": single.BEST}).iloc[0],
-        published("stolc-table6").set_index("method").accuracy,
-    )
+    ours = single.single_trials(store, USPS, {"best": single.BEST}).iloc[0]
+    paper = published("stolc-table6").set_index("method").accuracy
     yield Claim("The best network (%)", "USPS", paper["Single-level HTM"], 100 * ours.accuracy, 0.15)
-    yield Claim(
-        "The same without 14 defects (%)",
-        "USPS",
-        paper["Single-level HTM without defects"],
-        100 * ours.sound_accuracy,
-        0.15,
-    )
+    sound = paper["Single-level HTM without defects"]
+    yield Claim("The same without 14 defects (%)", "USPS", sound, 100 * ours.sound_accuracy, 0.15)
 
 
 def sweep_claims(store: Store) -> Iterator[Claim]:
@@ -100,58 +85,31 @@ def sweep_claims(store: Store) -> Iterator[Claim]:
     above, low, reducing = single.conclusions(best)
     overlapped = sum(Architecture.parse(code).overlap > 0 for code in paper.index)
     cause = "which configuration is best turns on one or two test digits"
-    yield Claim("Overlap always wins (1 = yes)", "USPS", 1, above == overlapped, 0, cause)
-    yield Claim("The low setup mostly wins (1 = yes)", "USPS", 1, low > len(best) / 2, 0, cause)
-    yield Claim("The 3 best networks reduce most (1 = yes)", "USPS", 1, reducing == 3, 0, cause)
+    yield _holds("Overlap always wins", "USPS", above == overlapped, cause)
+    yield _holds("The low setup mostly wins", "USPS", low > len(best) / 2, cause)
+    yield _holds("The 3 best networks reduce most", "USPS", reducing == 3, cause)
 
 
 def _accuracies(
     item: str, data: str, paper: pd.Series, ours: pd.Series, cause: str, tolerance: float = POINTS
 ) -> Iterator[Claim]:
     for name in paper.index.intersection(ours.index):
-        yield Claim(
-            f"{item.format(name)} (%)", data, paper[name], ours[name], tolerance, cause, at_least=tolerance <= POINTS
-        )
-
-
-REBUILT = "SDIGIT and pretraining are reconstructions"
-RATES = "the rates are our own, on a reconstructed SDIGIT"
+        yield Claim(f"{item.format(name)} (%)", data, paper[name], ours[name], tolerance, cause, tolerance <= POINTS)
 
 
 def pretraining_claims(store: Store) -> Iterator[Claim]:
     table = published("rehn-table4").set_index("patterns")
     ours = over_seeds(incremental.after_pretraining(store, list(table.index)), "patterns")
     yield from _accuracies("Tables 1 and 4: HTM on {} patterns", "SDIGIT", table.accuracy, ours.accuracy, REBUILT)
-    table, others = (
-        published("rehn-table1").set_index("patterns"),
-        over_seeds(incremental.sdigit_baselines(store), ["method", "patterns"]),
-    )
+    table = published("rehn-table1").set_index("patterns")
+    others = over_seeds(incremental.sdigit_baselines(store), ["method", "patterns"]).accuracy
     for method in others.index.unique("method"):
-        yield from _accuracies(
-            f"Table 1: {method} on {{}} patterns",
-            "SDIGIT",
-            table[method],
-            others.accuracy[method],
-            "other glyphs and training",
-            3,
-        )
+        item = f"Table 1: {method} on {{}} patterns"
+        yield from _accuracies(item, "SDIGIT", table[method], others[method], "other glyphs and training", 3)
     groups = over_seeds(incremental.after_pretraining(store, [50], recipes.GROUPINGS), "arm").accuracy
-    yield Claim(
-        "MaxStab beats George's grouping (1 = yes)",
-        "SDIGIT",
-        1,
-        groups["MaxStab, fuzzy"] > groups["George, fuzzy"],
-        0,
-        "MaxStab is a reconstruction",
-    )
-    yield Claim(
-        "Fuzzy groups beat crisp ones (1 = yes)",
-        "SDIGIT",
-        1,
-        groups["MaxStab, fuzzy"] > groups["MaxStab, crisp"],
-        0,
-        REBUILT,
-    )
+    beaten = groups < groups["MaxStab, fuzzy"]
+    yield _holds("MaxStab beats George's grouping", "SDIGIT", beaten["George, fuzzy"], "MaxStab is a reconstruction")
+    yield _holds("Fuzzy groups beat crisp ones", "SDIGIT", beaten["MaxStab, crisp"], REBUILT)
 
 
 def refinement_claims(store: Store) -> Iterator[Claim]:
@@ -163,17 +121,11 @@ def refinement_claims(store: Store) -> Iterator[Claim]:
     table, ours = published("rehn-table3").set_index("arm"), final(recipes.SPARSITY)
     yield from _accuracies("Table 3: {}", "SDIGIT", table.accuracy, ours.accuracy, RATES)
     sparse, dense = ours.loc["tpg 50, spcg 97"], ours.loc["variable groups"]
-    yield Claim(
-        "Sparse PCG stays under 5% dense (1 = yes)", "SDIGIT", 1, max(sparse.density_1, sparse.density_2) < 5, 0, RATES
-    )
-    yield Claim("The sparse options are faster (1 = yes)", "SDIGIT", 1, sparse.seconds < dense.seconds, 0)
+    yield _holds("Sparse PCG stays under 5% dense", "SDIGIT", max(sparse.density_1, sparse.density_2) < 5, RATES)
+    yield _holds("The sparse options are faster", "SDIGIT", sparse.seconds < dense.seconds)
     parts, term = final(recipes.PARTS).accuracy, final(recipes.CORRECTION).accuracy
-    yield Claim(
-        "Fig. 8: level 2 matters most (1 = yes)", "SDIGIT", 1, parts["PCW, level 2"] > parts["PCW, level 1"], 0, RATES
-    )
-    yield Claim(
-        "The correction term helps the network (1 = yes)", "SDIGIT", 1, term.idxmax() == "with the term", 0, RATES
-    )
+    yield _holds("Fig. 8: level 2 matters most", "SDIGIT", parts["PCW, level 2"] > parts["PCW, level 1"], RATES)
+    yield _holds("The correction term helps the network", "SDIGIT", term.idxmax() == "with the term", RATES)
 
 
 def fine_tuning_claims(store: Store) -> Iterator[Claim]:
@@ -190,14 +142,8 @@ def beyond_claims(store: Store) -> Iterator[Claim]:
         ours = htm_trials(store, data, {"HTM": {}}, final=True).accuracy.mean()
         yield Claim("Our default against the papers' best HTM (%)", data.name.upper(), paper, 100 * ours, 0.3, cause)
     ours = incremental.finals(incremental.curves(store, {"HTM": {}}, 6200)).accuracy.mean()
-    yield Claim(
-        "Our default, learning incrementally (%)",
-        "SDIGIT",
-        published("rehn-table2").accuracy.max(),
-        100 * ours,
-        POINTS,
-        cause,
-    )
+    paper = published("rehn-table2").accuracy.max()
+    yield Claim("Our default, learning incrementally (%)", "SDIGIT", paper, 100 * ours, POINTS, cause)
 
 
 SUBJECTS: dict[str, Callable[[Store], Iterator[Claim]]] = {

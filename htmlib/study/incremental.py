@@ -68,16 +68,11 @@ def curves(
     seeds: Sequence[int] = SEEDS,
 ) -> pd.DataFrame:
     """`learn` for each named set of parameters and each seed. With no epochs, that is pretraining alone."""
-    tables = []
+    tables, protocol = [], {"patterns": patterns, "size": size, "epochs": epochs}
     for name, settings in arms.items():  # the name is no part of a job, so that figures can share arms
-        common = {
-            "settings": HierarchicalHTM(**settings).get_params(),
-            "patterns": patterns,
-            "size": size,
-            "epochs": epochs,
-        }
+        common = {"settings": HierarchicalHTM(**settings).get_params()} | protocol
         rows = store.rows("sdigit", _digest(), [common | {"seed": seed} for seed in seeds], one_by_one(learn))
-        tables.append(rows.assign(arm=name))
+        tables.append(rows.assign(arm=name, learned=rows.epoch - 1))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -1,7 +1,6 @@
 """The settings behind each row and curve of the second paper, and the ladder to the default recipe.
 
-Rates were chosen on validation data, or on SDIGIT seeds from 100 up. Boosting draws an error about four
-times a pass, so it has a quarter of the rates.
+Rates were chosen on validation data, or on SDIGIT seeds from 100 up.
 """
 
 import operator
@@ -12,6 +11,14 @@ from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.model.presets import PRESETS
 
 Recipes = dict[str, dict[str, Any]]
+BOOSTING_PACE = 0.25  # boosting draws an error about four times a pass
+
+
+def at_pace(settings: dict[str, Any], pace: float) -> dict[str, Any]:
+    """A recipe with all its learning rates times `pace`."""
+    rates = {name: pace * settings[name] for name in ("output_rate", "coincidence_rate")}
+    return settings | rates | {"group_rate": tuple(pace * rate for rate in settings["group_rate"])}
+
 
 SPARSE = PRESETS["sdigit-paper"]
 VARIABLE = SPARSE | {"top_percent_groups": None, "sparse_pcg": None}
@@ -35,7 +42,7 @@ GROUPS: Recipes = {  # Fig. 6
     "fixed, errors": FIXED,
     "variable, all": VARIABLE | ALL,
     "variable, errors": VARIABLE,
-    "variable, boosting": VARIABLE | {"selection": "boosting", "group_rate": (7.0, 1.75), "output_rate": 5e-4},
+    "variable, boosting": at_pace(VARIABLE, BOOSTING_PACE) | {"selection": "boosting"},
     "fixed, errors, at variable's rates": VARIABLE | {"fixed_groups": True},
 }
 SPARSITY: Recipes = {  # Table 3 and Fig. 7
@@ -59,10 +66,10 @@ CORRECTION: Recipes = {  # Appendix E
     "without it, at a fifth of the rates": SPARSE
     | {"loss": "uncorrected", "group_rate": (5.6, 1.4), "output_rate": 0.0004},
 }
-WALKS: Recipes = {
+WALKS: Recipes = {  # Fig. 10
     "batch, all": SPARSE | ALL | {"movie": "walk"},
     "batch, errors": SPARSE | {"movie": "walk"},
-}  # Fig. 10
+}
 
 _UNSUPERVISED = PRESETS["usps-paper"] | {"epochs": 0, "max_dist": 250.0, "sigma": 180.0, "group_size": (3, 8)}
 TABLE_5: Recipes = {

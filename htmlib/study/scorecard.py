@@ -21,13 +21,17 @@ def verdict(claim: Claim) -> str:
     return "not reproduced"
 
 
+def _figures(claim: Claim) -> list[str]:
+    if claim.paper is True:
+        return ["yes", "yes" if claim.ours else "no", ""]
+    return [f"{claim.paper:.4g}", f"{claim.ours:.4g}", f"{'+' if claim.at_least else '±'}{claim.tolerance:g}"]
+
+
 def _rows(store: Store, subject: str) -> Iterator[list]:
     try:
         for claim in SUBJECTS[subject](store):
-            figures = [f"{float(value):.4g}" for value in (claim.paper, claim.ours, claim.tolerance)]
-            figures[-1] = ("+" if claim.at_least else "±") + figures[-1]
             found = verdict(claim)
-            yield [subject, claim.claim, claim.data, *figures, found, claim.cause * (found != "reproduced")]
+            yield [subject, claim.claim, claim.data, *_figures(claim), found, claim.cause * (found != "reproduced")]
     except MissingRows as missing:
         yield [subject, f"Needs rows of {missing}", "", "", "", "", "not run", ""]
 

@@ -91,3 +91,8 @@ def setups(
         tables.append(measure(data, estimated_max_dists(data, missing, store, n_jobs), store, n_jobs))
     rows = pd.concat(tables)[["architecture", "setup", "max_dist", "sigma"]]
     return rows.sort_values("architecture", key=lambda column: column.map(codes.index), kind="stable")
+
+
+def patterns(data: Dataset, store: Store) -> pd.Series:
+    """For each architecture, the mean number of distinct patches in a node."""
+    return measure(data, setups(data, None, store), store).groupby("architecture").patterns.first()

@@ -17,6 +17,6 @@ def mcnemar(wrong: str, other_wrong: str) -> float:
 
 
 def against(rows: pd.DataFrame, method: str) -> pd.Series:
-    """For each method, the median of McNemar's p over all pairs of its seeds and those of `method`."""
+    """For each other method, the median of McNemar's p over all pairs of its seeds and those of `method`."""
     errors = rows.wrong.fillna("").groupby(rows.method, sort=False).agg(list)
-    return errors.map(lambda theirs: np.median([mcnemar(a, b) for a in errors[method] for b in theirs]))
+    return errors.drop(method).map(lambda theirs: np.median([mcnemar(a, b) for a in errors[method] for b in theirs]))

@@ -87,6 +87,7 @@ def variations(side: int) -> dict[str, dict]:
         "a memory of 1": {"transition_memory": 1},
         "no grouping": {"n_groups": 10_000},
         "maxDist and sigma estimated": {"max_dist": "auto", "sigma": "auto"},
+        "groups chosen node by node": {"n_groups": "auto"},
     }
     return {name: best | change for name, change in changes.items()}
 

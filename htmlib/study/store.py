@@ -75,7 +75,7 @@ class Store:
     def report(self) -> str:
         """How many rows were stored, computed or out of reach since the last report."""
         counts, self._counts = +self._counts, Counter()
-        return "Rows: " + (", ".join(f"{count} {origin}" for origin, count in counts.items()) or "none") + "."
+        return f"Rows of long runs: {', '.join(f'{count} {origin}' for origin, count in counts.items()) or 'none'}."
 
     def _read(self, folder: str | os.PathLike, table: str, keys: Collection[str]) -> pd.DataFrame:
         rows = read_rows(Path(folder) / f"{table}.csv") if self.folder is not None else pd.DataFrame({"key": []})
@@ -106,19 +106,17 @@ class Store:
             for key in set(rows.key):
                 del missing[key]
 
-        take(self._read(self.folder or "", table, missing), "stored")
+        take(self._read(self.folder or "", table, missing), "read from disk")
         if not self.recompute:
-            take(self._read(shipped("data") / "results", table, missing), "stored")
+            take(self._read(shipped("data") / "results", table, missing), "read from disk")
         if missing and self.read_only:
             raise MissingRows(table)
         try:
             todo = list(missing.values())
             for job, rows in progress(run(todo), table, len(todo)) if todo else ():
                 shown = {name: value for name, value in job.items() if isinstance(value, str | int | float)}
-                take(
-                    pd.DataFrame([{"key": job_key(job, digest), "data": digest} | shown | row for row in rows]),
-                    "computed",
-                )
+                head = {"key": job_key(job, digest), "data": digest} | shown
+                take(pd.DataFrame([head | row for row in rows]), "computed")
                 if self.folder is not None:
                     self._add(table, found[-1])
         except Unavailable as error:

@@ -74,14 +74,9 @@ def htm_trials(
         still = model.set_params(saccades=0).score(data.test.images, data.test.labels) if looks else row["accuracy"]
         return {"one_look": still} | model.network_.size() | row | ({} if final else {"wrong": None})
 
+    common = {"per_class": per_class, "final": final}
     jobs = [
-        {
-            "method": name,
-            "settings": HierarchicalHTM(**recipe).get_params(),
-            "seed": seed,
-            "per_class": per_class,
-            "final": final,
-        }
+        {"method": name, "settings": HierarchicalHTM(**recipe).get_params(), "seed": seed} | common
         for name, recipe in recipes.items()
         for seed in seeds
     ]

@@ -1,10 +1,15 @@
 import gzip
 import hashlib
+import signal
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
+import pooch
 import pytest
 
 from htmlib import load_dataset
@@ -66,6 +71,31 @@ def test_a_broken_download_leaves_nothing_and_the_next_succeeds(site, monkeypatc
     assert not list(benchmarks.data_folder().iterdir())
     monkeypatch.setattr(Handler, "cut_short", False)
     assert len(load_dataset("usps").train) == 100
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_download_leaves_no_half_file_and_the_next_succeeds(site, monkeypatch, stop):
+    code = "import htmlib, signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    code += "htmlib.load_dataset('usps')"
+
+    def stop_halfway(handler, source, target):
+        target.write(source.read(2000))
+        process.send_signal(stop)
+        process.wait()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Handler, "copyfile", stop_halfway)
+        process = subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL)
+        assert process.wait() == -stop
+    assert not (benchmarks.data_folder() / "zip.train.gz").exists()
+    assert len(load_dataset("usps").train) == 100
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_named_as_the_cause_of_a_failed_download(site, monkeypatch):
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", lambda *_: Path("/dev/full").write_text("data"))
+    with pytest.raises(Unavailable, match="No space left on device"):
+        load_dataset("usps")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import time
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from htmlib.batch import choose_notebooks
+from htmlib.batch.running import choose_notebooks
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 180_000  # milliseconds

@@ -8,9 +8,10 @@ from live_widgets import builders
 from PIL import Image
 
 from htmlib import Store
-from htmlib.show import widgets
+from htmlib.show import learning, widgets
 from htmlib.show.lab import Lab
 from htmlib.show.playground import Playground
+from htmlib.study import incremental, recipes
 
 
 @pytest.mark.parametrize("name", builders(None, None, None, None))
@@ -28,6 +29,16 @@ def test_an_impossible_setting_is_explained_under_the_picture():
     live = widgets.coverage_explorer(16)
     live.controls["overlap"].value = 12
     assert "overlap below its patch" in live.caption.value
+
+
+def test_boosting_learns_in_the_hsr_widget():
+    live = learning.Stepper(incremental.pretrained(recipes.SPARSE))
+    chosen = "tpg 50, spcg 97, coincidences", "boosting"
+    live.controls["options"].value, live.controls["selection"].value = chosen
+    for _ in range(6):
+        live.button.click()
+    first, *later = live.runs[chosen][1].get_ydata()
+    assert min(later) > first - 5 and later[-1] > first + 3
 
 
 def test_upload_correct_and_clear(deep_model):

@@ -32,11 +32,11 @@ def test_rows_are_keyed_by_job_data_and_version(tmp_path, monkeypatch):
     kept = Store(tmp_path)
     kept.rows("t", "data", JOBS[2:4], squares)
     assert kept.rows("t", "data", JOBS[:4], squares).square.tolist() == [0, 0, 1, -1, 4, -4, 9, -9]
-    assert kept.report() == "Rows: 4 stored, 8 computed."
+    assert kept.report() == "Rows of long runs: 4 read from disk, 8 computed."
     kept.rows("t", "other data", JOBS[:1], squares)
     monkeypatch.setattr(store, "METHOD_VERSION", -1)
     kept.rows("t", "data", JOBS[:1], squares)
-    assert kept.report() == "Rows: 4 computed."
+    assert kept.report() == "Rows of long runs: 4 computed."
 
 
 def test_runs_that_share_a_folder_neither_lose_nor_double_rows(tmp_path):

@@ -1,0 +1,95 @@
+"""Running the notebooks through papermill."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import nbformat
+import papermill
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+
+from htmlib.batch.pages import publish, write_index
+from htmlib.batch.parameters import parse_parameters
+from htmlib.data.loading import NAMED, load_dataset
+from htmlib.runtime import check_writable
+from htmlib.study.scorecard import scorecard, summary
+from htmlib.study.store import Store, shipped
+
+
+class NotebookFailed(ValueError):
+    """A cell raised an error, ran out of time or lost its kernel."""
+
+
+def choose_notebooks(numbers: Sequence[str]) -> list[Path]:
+    """The notebooks with these numbers or file names, or all."""
+    series = {path.name[:2]: path for path in sorted(shipped("notebooks").glob("[0-9][0-9]*.ipynb"))}
+    wanted = [Path(number).name.split("_")[0].zfill(2) for number in numbers]
+    if unknown := [number for number in wanted if number not in series]:
+        raise ValueError(f"There is no notebook {', '.join(unknown)}; choose from {', '.join(series)}.")
+    return [series[number] for number in dict.fromkeys(wanted or series)]
+
+
+def _failure(notebook: nbformat.NotebookNode, error: Exception, timeout: int) -> str:
+    """Which cell failed, by its number and first line, and why."""
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    index = next((i for i, cell in enumerate(cells) if cell.metadata.papermill.status != "completed"), len(cells) - 1)
+    if isinstance(error, papermill.PapermillExecutionError):
+        cause = f"{error.ename}: {error.evalue}"
+    else:
+        cause = f"it ran past {timeout} s" if isinstance(error, CellTimeoutError) else "the kernel died"
+    return f"cell [{index + 1}], `{cells[index].source.splitlines()[0]}`: {cause}"
+
+
+def execute(source: Path, out: Path, parameters: dict[str, Any], timeout: int) -> None:
+    """Run a notebook and write it and its HTML under `out`, as far as it got."""
+    target = out / source.name
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch) / source.name
+        try:
+            papermill.execute_notebook(
+                source,
+                draft,
+                parameters,
+                execution_timeout=timeout,
+                progress_bar={"desc": source.stem, "leave": False, "disable": None},
+                stderr_file=sys.stderr,
+                extra_arguments=["--log-level=CRITICAL"],
+            )
+        except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:
+            publish(notebook := nbformat.read(draft, 4), target)
+            raise NotebookFailed(f"{target} failed in {_failure(notebook, error, timeout)}") from error
+        publish(nbformat.read(draft, 4), target)
+
+
+def run_series(
+    numbers: Sequence[str], dataset: str, out: Path | None, recompute: bool, given: Mapping[str, str], timeout: int
+) -> None:
+    """Run the chosen notebooks in order, write an index page, and print the scorecard."""
+    notebooks = choose_notebooks(numbers)
+    parameters = parse_parameters(notebooks, given)
+    data = load_dataset(dataset)
+    out = (out or Path("runs") / data.name).expanduser().absolute()
+    if out.resolve() == shipped("notebooks").resolve():
+        raise ValueError(f"--out {out} would overwrite the notebooks themselves; choose another folder.")
+    check_writable(out)
+    print(f"{data}\nWriting to {out}", flush=True)
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    common = {
+        "dataset": data.name if dataset in NAMED else os.path.abspath(os.path.expanduser(dataset)),
+        "out": str(out),
+        "recompute": recompute,
+    }
+    try:
+        for notebook, own in zip(notebooks, parameters, strict=True):
+            start = time.perf_counter()
+            execute(notebook, out, common | own, timeout)
+            print(f"{notebook.name}: {time.perf_counter() - start:.0f} s", flush=True)
+    finally:
+        card = scorecard(Store(out / "results", recompute))
+        write_index(out, data.title, choose_notebooks([]), card)
+    print(f"\n{summary(card)}\n\nOpen {out / 'index.html'}")
