@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import htmlib
+from htmlib.data.pictures import Reader
 from htmlib.model.presets import PRESETS
-from htmlib.runtime import check_writable
+from htmlib.runtime import check_writable, thread_map
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -42,19 +43,29 @@ def _train(arguments: argparse.Namespace) -> None:
         print(f"Test accuracy: {model.score(data.test.images, data.test.labels):.2%} of {len(data.test)} images")
 
 
+def _answers(model: htmlib.SingleLevelHTM | htmlib.HierarchicalHTM, images: list[np.ndarray]) -> list[str]:
+    if isinstance(model, htmlib.SingleLevelHTM):
+        return list(map(str, model.predict(images)))
+    return [f"{model.classes_[beliefs.argmax()]}\t{beliefs.max():.3f}" for beliefs in model.predict_proba(images)]
+
+
 def _predict(arguments: argparse.Namespace) -> None:
     model = htmlib.load_model(arguments.model)
-    refused = False
-    for picture in arguments.pictures:
+    read = Reader(like=model.examples_)
+
+    def attempt(picture: Path) -> np.ndarray | None:
         try:
-            image = htmlib.read_image(picture, like=model.examples_)
-            pixels = np.interp(image[None], (0, 255), model.pixel_range_)
-            belief = f"\t{model.predict_proba(pixels).max():.3f}" if hasattr(model, "predict_proba") else ""
-            print(f"{picture}\t{model.predict(pixels)[0]}{belief}")
+            return np.interp(read(picture), (0, 255), model.pixel_range_)
         except (ValueError, OSError) as error:
             _complain(error)
-            refused = True
-    if refused:
+            return None
+
+    images = thread_map(attempt, arguments.pictures, -1, "pictures")
+    names = [name for name, image in zip(arguments.pictures, images, strict=True) if image is not None]
+    if names:
+        for name, answer in zip(names, _answers(model, [image for image in images if image is not None]), strict=True):
+            print(f"{name}\t{answer}")
+    if len(names) < len(images):
         sys.exit(1)
 
 
@@ -62,7 +73,7 @@ def _complain(error: Exception) -> None:
     message = str(error)
     if isinstance(error, OSError) and error.strerror:
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    print("htmlib:", " ".join(message.split()), file=sys.stderr)
+    sys.stderr.write(f"htmlib: {' '.join(message.split())}\n")  # one write, so that threads' lines do not mix
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -6,6 +6,7 @@ from functools import partial
 from forms import FORMS
 
 import htmlib
+from htmlib.model.geometry import Architecture, middle_node
 from htmlib.show import learning, widgets
 from htmlib.show.playground import Playground
 from htmlib.study import incremental, recipes, setups
@@ -29,19 +30,23 @@ def playground(model, images):
 def builders(data, flat_model, deep_model, store):
     """For each widget, a function that gives it and a list of things that a user might do to it."""
     paper = partial(incremental.pretrained, recipes.SPARSE)
+
+    def layout():
+        return Architecture.for_side(data.side)
+
     return {
         "movie": lambda: moves(
             widgets.movie_player(data.train), now=[20, 90, 150], ordering=["shuffled", "exhaustive"]
         ),
         "coverage": lambda: moves(widgets.coverage_explorer(16), patch=[7, 9], overlap=[0, 3], grid=[4, 12]),
         "scales": lambda: moves(
-            widgets.scale_explorer(setups.node_patches(data, "28_8_6_11")[60]),
+            widgets.scale_explorer(setups.node_patches(data, str(layout()))[middle_node(layout().grid ** 2)]),
             max_dist=[200, 300, 500],
             sigma=[400, 900],
         ),
         "node": lambda: moves(
             widgets.NodeLens(flat_model, data.train.without_defects()).widget(),
-            node=[6, 17],
+            node=[middle_node(len(flat_model.network_.levels[0])) + step for step in (-1, 1)],
             memory=[1, 16],
             n_groups=[3, 30],
         ),

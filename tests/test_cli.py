@@ -5,6 +5,7 @@ import nbformat
 import numpy as np
 import pytest
 from forms import drawn_seven
+from PIL import Image
 
 from htmlib.batch import running
 from htmlib.cli import main
@@ -75,9 +76,24 @@ def test_train_then_predict(digits, tmp_path, capsys):
     main(["predict", str(model), str(seven)])
     assert capsys.readouterr().out.startswith(f"{seven}\tseven\t")
     assert "exists already" in refusal(capsys, "train", data, "--out", model)
-    assert "not a readable picture" in refusal(capsys, "predict", model, data, seven)
+    assert "not a readable picture" in refusal(capsys, "predict", model, data)
     assert "No such file" in refusal(capsys, "predict", tmp_path / "none.npz", seven)
     assert "not an htmlib model" in refusal(capsys, "predict", data, seven)
+
+
+@pytest.mark.parametrize("kind", ["flat_model", "deep_model"])
+def test_predict_answers_each_good_picture_in_order_and_names_the_bad(digits, request, kind, tmp_path, capsys):
+    model, images = request.getfixturevalue(kind), digits.test.images[:20]
+    model.save(tmp_path / "model.npz")
+    paths = [str(tmp_path / f"{index}.png") for index in range(len(images))]
+    for index, (path, image) in enumerate(zip(paths, images, strict=True)):
+        Image.fromarray(~image if index % 2 else image).save(path)
+    with pytest.raises(SystemExit, match="1"):
+        main(["predict", str(tmp_path / "model.npz"), *paths[:5], "lost.png", *paths[5:]])
+    said = capsys.readouterr()
+    expected = [[path, str(label)] for path, label in zip(paths, model.predict(images), strict=True)]
+    assert [line.split("\t")[:2] for line in said.out.splitlines()] == expected
+    assert said.err == "htmlib: lost.png: No such file or directory\n"
 
 
 def test_importing_compiles_nothing():

@@ -1,7 +1,6 @@
 """Pictures as people make them, turned into small images with bright ink on 0."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -24,16 +23,15 @@ def _name(picture: Picture) -> str:
 def read_grey(picture: Picture) -> np.ndarray:
     """A picture's most telling channel, upright and opaque, as floats on its own scale."""
     try:
-        with (
-            warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning),
-            Image.open(picture) as opened,
-        ):
+        with Image.open(picture) as opened:
+            if opened.width * opened.height > (Image.MAX_IMAGE_PIXELS or np.inf):  # where Pillow only warns
+                raise Image.DecompressionBombError
             opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
             image = ImageOps.exif_transpose(opened)
             image = image.convert("F" if image.mode[0] in "IF" else "RGBA")
     except FileNotFoundError:
         raise
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+    except Image.DecompressionBombError as error:
         raise ValueError(f"{_name(picture)} exceeds the limit of {Image.MAX_IMAGE_PIXELS} pixels.") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise ValueError(
@@ -146,6 +144,28 @@ def _resize(ink: np.ndarray, scale: float) -> np.ndarray:
     return np.asarray(Image.fromarray(ink.astype(np.float32)).resize(size, Image.Resampling.BOX))
 
 
+class Reader:
+    """`read_image` for many pictures, which measures the examples in `like` only once."""
+
+    def __init__(self, size: int = 16, like: np.ndarray | None = None) -> None:
+        if like is None and not 2 <= size <= MAX_SIDE:
+            raise ValueError(f"size must be from 2 to {MAX_SIDE}; got {size}.")
+        self.framing = Framing.of_size(size) if like is None else Framing.like(like)
+        self.examples = np.empty((0, 0)) if like is None else like.reshape(len(like), -1).astype(np.float32)
+        self.norms = np.square(self.examples).sum(1)
+
+    def __call__(self, picture: Picture) -> np.ndarray:
+        grey = read_grey(picture)
+        if len(self.examples) and grey.shape == self.framing.shape and np.ptp(grey):
+            image = np.rint(grey / 257 if grey.max() > 255 else grey).astype(np.uint8)
+            both = np.array([image.ravel(), ~image.ravel()], np.float32)
+            as_given, negative = (self.norms - 2 * both @ self.examples.T).min(1) + np.square(both).sum(1)
+            return image if as_given <= negative else ~image
+        if (ink := find_ink(grey)) is None:
+            raise ValueError(f"{_name(picture)} is blank: no ink stands out from its background.")
+        return self.framing.apply(ink)
+
+
 def read_image(picture: Picture, size: int = 16, like: np.ndarray | None = None) -> np.ndarray:
     """Read one drawn or photographed mark as a uint8 image, ink bright on 0.
 
@@ -159,12 +179,4 @@ def read_image(picture: Picture, size: int = 16, like: np.ndarray | None = None)
         Frame it as these images are framed, in place of `size`. A picture that already has their shape is
         taken as it is, or as its negative if that is nearer to one of them.
     """
-    if like is None and not 2 <= size <= MAX_SIDE:
-        raise ValueError(f"size must be from 2 to {MAX_SIDE}; got {size}.")
-    grey = read_grey(picture)
-    if like is not None and grey.shape == like.shape[1:] and np.ptp(grey):
-        image = np.rint(grey / 257 if grey.max() > 255 else grey).astype(np.uint8)
-        return min(image, ~image, key=lambda choice: np.square(like - choice.astype(float)).sum((1, 2)).min())
-    if (ink := find_ink(grey)) is None:
-        raise ValueError(f"{_name(picture)} is blank: no ink stands out from its background.")
-    return (Framing.of_size(size) if like is None else Framing.like(like)).apply(ink)
+    return Reader(size, like)(picture)

@@ -11,7 +11,7 @@ import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
-from htmlib.data.pictures import read_image
+from htmlib.data.pictures import Reader
 from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars
@@ -39,6 +39,7 @@ class Playground(View):
 
     def __init__(self, model: HierarchicalHTM) -> None:
         self.model, self.image = model, np.zeros(model.image_shape_, np.uint8)
+        self.reader = Reader(like=model.examples_)
         self.row = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])[1]
         self.pad, self.upload = Pad(), ipw.FileUpload(accept="image/*", description="Upload")
         self.clear = ipw.Button(description="Clear", icon="eraser")
@@ -62,7 +63,7 @@ class Playground(View):
         file: Any = io.BytesIO(picture)
         file.name = name
         try:
-            self.image = read_image(file, like=self.model.examples_)
+            self.image = self.reader(file)
         except ValueError as error:
             self._wipe()
             return self.view.say(str(error))

@@ -1,9 +1,10 @@
 """Times each feature beside a yardstick measured in the same run: `SVC(C=10)`, fit plus predict on USPS.
 
-Usage: bench.py [GROUP ...]. By default all groups but "mnist" and "scale", which take several minutes each.
+Usage: bench.py [GROUP ...]. By default all but "growth", "commands", "mnist" and "scale", which work on MNIST.
 Each group runs in a process of its own, so that its peak memory is its own. Exits with 1 if a target is missed.
 """
 
+import contextlib
 import os
 import resource
 import statistics
@@ -11,13 +12,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from sklearn.svm import SVC
 
 import htmlib
 from htmlib import HierarchicalHTM, SingleLevelHTM, Store
+from htmlib.batch.running import choose_notebooks
 from htmlib.data import sdigit
 from htmlib.study import audit, incremental, recipes, setups
 from htmlib.study.single import BEST
@@ -38,7 +42,7 @@ def seconds(action, repeats=1):
 def report(name, value, unit, limit=None):
     missed.append(limit is not None and value > limit)
     target = "" if limit is None else f"{'MISSED' if missed[-1] else 'ok'}: at most {limit:g}"
-    print(f"{name:56} {value:9.3g} {unit:11} {target}", flush=True)
+    print(f"{name:64} {value:9.3g} {unit:11} {target}", flush=True)
 
 
 def timed(name, action, limit=None, repeats=1):
@@ -74,13 +78,17 @@ def child(*arguments, **environment):
     subprocess.run([sys.executable, *arguments], env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
 
 
+def command(*arguments):
+    child("-c", "from htmlib.cli import main; main()", *arguments)
+
+
 def single():
     train, model = usps.train.without_defects(), warmed(SingleLevelHTM(**BEST))
     timed("Best single level, fit and predict", lambda: fitted(model, train).predict(usps.test.images), 4, repeats=3)
     peak("Best single level", 1)
     report("Best single level, one image", 1000 * seconds(lambda: model.predict(usps.test.images[:1]), 101), "ms", 5)
     auto = warmed(SingleLevelHTM())
-    timed("The same with maxDist and sigma estimated", lambda: fitted(auto, train).predict(usps.test.images), 15)
+    timed("The same with everything on auto", lambda: fitted(auto, train).predict(usps.test.images), 15)
 
 
 def first():
@@ -120,6 +128,11 @@ def hierarchy():
     report("HSR with tpg 50 and spcg 97", times[1] / times[2], "dense time", 1)
 
 
+def report_widget(name, build, limit):
+    times = [1000 * seconds(action) for action in build()[1]]
+    report(f"Widget: {name} (slowest {max(times):.0f} ms)", statistics.median(times), "ms", limit)
+
+
 def widgets():
     from live_widgets import builders
 
@@ -129,16 +142,12 @@ def widgets():
     )
     with tempfile.TemporaryDirectory() as folder:
         for name, build in builders(usps, flat, deep, Store(folder)).items():
-            report(f"Widget: {name}", 1000 * statistics.median(map(seconds, build()[1])), "ms", 150)
+            report_widget(name, build, 150)
 
 
 def series():
     with tempfile.TemporaryDirectory() as out:
-        timed(
-            "htmlib run, from the shipped results",
-            lambda: child("-c", "from htmlib.cli import main; main()", "run", "--out", out),
-            200,
-        )
+        timed("htmlib run, from the shipped results", lambda: command("run", "--out", out), 200)
 
 
 def mnist():
@@ -151,25 +160,76 @@ def mnist():
     report(f"Default on MNIST, fit and predict ({best:.3g} s)", best / svc, "SVC's time", 5)
 
 
+def tenfold(name, prepare, usual, limit=13):
+    """Time what `prepare` gives for the usual count and for ten times as many, and report the growth."""
+    small, large = (seconds(prepare(count)) for count in (usual, 10 * usual))
+    report(f"{name}: {usual} ({small:.3g} s), {10 * usual} ({large:.3g} s)", large / small, "times", limit)
+
+
+def growth():
+    data = htmlib.load_dataset("mnist").train
+    deep = fitted(warmed(HierarchicalHTM(epochs=0, iterations=1, rehearse=False)), data)
+    flat = fitted(warmed(SingleLevelHTM(max_dist=625, sigma=1900)), data[:2000])
+    tenfold("Single level, predict", lambda n: partial(flat.predict, data.images[:n]), 6000)
+    tenfold("Hierarchy, predict", lambda n: partial(deep.predict, data.images[:n]), 6000)
+    tenfold("An HSR pass", lambda n: partial(deep.partial_fit, data.images[:n], data.labels[:n]), 6000)
+    peak("All of these", 1)
+
+
+def commands():
+    data = htmlib.load_dataset("mnist").train
+
+    def saved(count, suffix):
+        part, path = data[:count], Path(f"{count}{suffix}")
+        if suffix == ".npz":
+            np.savez(path, x_train=part.images, y_train=part.labels)
+        elif suffix == ".csv":
+            np.savetxt(path, np.c_[part.labels, part.images.reshape(count, -1)], "%d", ",")
+        else:
+            for index, (image, label) in enumerate(zip(part.images, part.labels, strict=True)):
+                (path / str(label)).mkdir(parents=True, exist_ok=True)
+                picture = Image.fromarray(~image).resize((800, 600)) if suffix == ".jpg" else Image.fromarray(image)
+                picture.save(path / str(label) / f"{index}{suffix}")
+        return path
+
+    def train(count):
+        return partial(command, "train", saved(count, ".npz"), "--out", "model.npz", "--force", "--epochs", "1")
+
+    def predict(suffix, count):
+        return partial(command, "predict", "model.npz", *saved(count, suffix).glob("*/*"))
+
+    def papermill(count):
+        options = "out.ipynb", "-p", "dataset", saved(count, ".npz"), "--no-progress-bar", "--log-level", "ERROR"
+        return partial(child, "-m", "papermill", *choose_notebooks(["12"]), *options, XDG_CACHE_HOME=folder)
+
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        train(100)()  # compiles
+        timed("htmlib predict, one photograph", predict(".jpg", 1))
+        for suffix, usual in {".csv": 2000, ".png": 2000, ".jpg": 50}.items():
+            tenfold(f"load_dataset, {suffix}", lambda n, s=suffix: partial(htmlib.load_dataset, saved(n, s)), usual)
+        tenfold("htmlib train, one epoch", train, 6000)
+        tenfold("htmlib predict, 28×28", partial(predict, ".png"), 2000)
+        tenfold("htmlib predict, photographs", partial(predict, ".jpg"), 50)
+        tenfold("papermill, notebook 12", papermill, 6000)
+
+
 def scale():
-    data = htmlib.load_dataset("mnist")
-    deep = fitted(warmed(HierarchicalHTM(epochs=0, iterations=1, saccades=0, rehearse=False)), data.train)
-    for name, action in {
-        "Predicting": lambda s: deep.predict(s.images),
-        "An HSR pass": lambda s: deep.partial_fit(s.images, s.labels),
-    }.items():
-        small, large = (seconds(lambda n=n, action=action: action(data.train[:n])) for n in (6000, 60_000))
-        report(f"{name}: 60,000 images ({large:.3g} s) over 6000", large / small, "times", 13)
-    flat = SingleLevelHTM()
+    from live_widgets import builders
+
+    data, flat = htmlib.load_dataset("mnist"), warmed(SingleLevelHTM())
     timed("SingleLevelHTM() on all of MNIST, fit", lambda: fitted(flat, data.train))
-    report("Its test accuracy", 100 * flat.score(data.test.images, data.test.labels), "%")
+    timed("Its test", lambda: report("Its accuracy", 100 * flat.score(data.test.images, data.test.labels), "%"))
     peak("SingleLevelHTM() on all of MNIST", 4)
+    made = builders(data, flat, fitted(HierarchicalHTM(epochs=0), data.train), None)
+    for name in ("movie", "scales", "node", "explanation", "playground"):
+        report_widget(name, made[name], None)
 
 
-GROUPS = {group.__name__: group for group in (single, first, study, sweep, hierarchy, widgets, series, mnist, scale)}
+QUICK, SLOW = (single, first, study, sweep, hierarchy, widgets, series), (growth, commands, mnist, scale)
+GROUPS = {group.__name__: group for group in QUICK + SLOW}
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(GROUPS)[:-2]
+    names = sys.argv[1:] or [group.__name__ for group in QUICK]
     if unknown := set(names) - set(GROUPS):
         sys.exit(f"Unknown groups {sorted(unknown)}; choose from {', '.join(GROUPS)}.")
     if len(names) > 1:

@@ -1,4 +1,5 @@
 import io
+import warnings
 
 import numpy as np
 import pytest
@@ -65,5 +66,5 @@ def test_an_unreadable_or_huge_picture_is_refused(few, monkeypatch):
         with pytest.raises(ValueError, match="not a readable picture"):
             read_image(io.BytesIO(content))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 20_000)
-    with pytest.raises(ValueError, match="exceeds the limit"):
+    with pytest.raises(ValueError, match="exceeds the limit"), warnings.catch_warnings(action="ignore"):
         read_image(io.BytesIO(whole))

@@ -63,9 +63,10 @@ def test_the_safe_count_is_the_last_before_a_group_holds_a_third(rng, fewest):
     assert safe_count(merges, fewest) == min(safe)
 
 
-@pytest.mark.parametrize(("architecture", "count"), [("28_7_0_4", 8000), ("36_12_8_7", 15_000)])
-def test_the_default_groups_do_not_collapse_where_the_papers_count_does(mnist, architecture, count):
-    train, held = mnist.train[:count], mnist.train[-1000:]
-    model = SingleLevelHTM(architecture, max_dist=500, sigma=1500, transition_memory=8)
-    assert model.fit(train.images, train.labels).score(held.images, held.labels) > 0.9
-    assert model.set_params(n_groups=11).fit(train.images, train.labels).score(held.images, held.labels) < 0.8
+@pytest.mark.parametrize(("architecture", "max_dist", "memory"), [("28_8_6_11", 310, 1), ("16_4_0_4", 100, 64)])
+def test_the_default_groups_serve_where_the_papers_count_fails(usps, architecture, max_dist, memory):
+    train, held = usps.train.divide(0.2)
+    model = SingleLevelHTM(architecture, max_dist=max_dist, sigma=4 * max_dist, transition_memory=memory)
+    chosen = model.fit(train.images, train.labels).score(held.images, held.labels)
+    fixed = model.set_params(n_groups=11).fit(train.images, train.labels).score(held.images, held.labels)
+    assert chosen > 0.95 and 1 - chosen < 0.75 * (1 - fixed)
