@@ -78,7 +78,8 @@ def run_series(
         raise ValueError(f"--out {out} would overwrite the notebooks themselves; choose another folder.")
     check_writable(out)
     print(f"{data}\nWriting to {out}", flush=True)
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    for noisy in ("papermill", "asyncio"):  # they log tracebacks of failures and of Ctrl-C, which we report in a line
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
     common = {
         "dataset": data.name if dataset in NAMED else os.path.abspath(os.path.expanduser(dataset)),
         "out": str(out),

@@ -52,7 +52,7 @@ TABLES = {
     "aligned with spaces": lambda t: t.to_string(index=False),
     "comment header": lambda t: "# " + t.to_csv(index=False),
     "quoted": lambda t: t.to_csv(index=False, quoting=1),
-    "excel": lambda t: "\ufeffMy digits, 2027" + "," * 255 + "\r\n\r\n" + t.to_csv(index=False, lineterminator=",\r\n"),
+    "excel": lambda t: "\ufeffMy digits, 2027" + "," * 255 + "\r\n\r\n" + t.to_csv(index=False).replace("\n", ",\r\n"),
     "empty rows": lambda t: t.to_csv(index=False).replace("\n", "\n\n,,,\n", 3),
 }
 
