@@ -1,7 +1,7 @@
 """Labelled images, split into a training set and a test set."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -86,8 +86,7 @@ class Dataset:
 
     def validation(self, share: float = 0.2) -> "Dataset":
         """The training set alone, with a seeded part of it in the place of the test set."""
-        train, held = self.train.divide(share)
-        return replace(self, name=f"{self.name}-validation", train=train, test=held)
+        return Dataset(f"{self.name}-validation", *self.train.divide(share), note=self.note)
 
     def digest(self) -> str:
         """A short name for exactly these images and labels."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Self
 
@@ -158,7 +158,8 @@ def learning_curves(store: Store, data: Dataset, counts: Sequence[int] = (10, 30
     """The default HTM and two baselines, trained on the same few images of each class."""
 
     def run(method: str, grid: dict, per_class: int, seed: int) -> dict:
-        [row] = tune_and_test(replace(data, train=data.train.per_class(per_class, seed)), method, grid, [seed])
+        few = Dataset(data.name, data.train.per_class(per_class, seed), data.test)
+        [row] = tune_and_test(few, method, grid, [seed])
         return {"accuracy": row["accuracy"]}
 
     most = np.unique(data.train.labels, return_counts=True)[1].max()

@@ -9,6 +9,7 @@ import reference
 from scipy.stats import kstest
 
 from htmlib import HierarchicalHTM, Store
+from htmlib.data.benchmarks import Unopened
 from htmlib.runtime import Unavailable, thread_map
 from htmlib.study import audit, incremental, recipes, setups, store
 from htmlib.study.baselines import baseline_trials
@@ -121,5 +122,13 @@ def test_trained_shipped_rows_come_out_again_within_a_point(digits, shipped):
         lambda source: incremental.finals(incremental.curves(source, {"": recipes.SPARSE}, seeds=[0])),
         lambda source: htm_trials(source, digits, {"HTM with HSR": recipes.TABLE_5["HTM with HSR"]}, seeds=[0]),
         lambda source: baseline_trials(source, digits, ["Nearest neighbours", "Virtual SVM"]),
+    ):
+        assert compute(Store(None)).accuracy.tolist() == pytest.approx(compute(shipped).accuracy.tolist(), abs=0.01)
+
+
+def test_a_data_set_that_is_not_yet_open_recomputes_its_rows(usps, shipped):
+    for compute in (
+        lambda source: baseline_trials(source, Unopened("usps"), ["PCA with a quadratic classifier"]),
+        lambda source: htm_trials(source, Unopened("usps"), {"HTM before HSR": recipes.TABLE_5["HTM before HSR"]}, [0]),
     ):
         assert compute(Store(None)).accuracy.tolist() == pytest.approx(compute(shipped).accuracy.tolist(), abs=0.01)
