@@ -40,12 +40,12 @@ def patches(node: Node) -> np.ndarray:
     return node.coincidences.reshape(-1, side, side)
 
 
-def groups(node: Node, count: int = 24, members: int = 6) -> Figure:
+def groups(node: Node, count: int = 16, members: int = 5) -> Figure:
     """The strongest members of some of a level 1 node's groups, a group a column."""
     table = node.dense_table()[:, np.linspace(0, node.n_groups - 1, min(count, node.n_groups)).astype(int)]
     best = np.argsort(-table, axis=0, kind="stable")[:members]
     shown = np.where((np.take_along_axis(table, best, 0) > 0)[..., None, None], patches(node)[best], np.nan)
-    figure, axes = panels(size=(8.5, 2.6))
+    figure, axes = panels(size=(8.5, 3))
     draw_tiles(axes, np.concatenate(shown), table.shape[1], "Level 1's temporal groups, one in each column")
     return figure
 

@@ -68,7 +68,7 @@ def plain(text: Any) -> str:
 
 def tile(images: np.ndarray, columns: int) -> np.ndarray:
     """Images side by side in rows, with NaN between them. Small ones are magnified, to keep the gaps thin."""
-    zoom = -(-16 // max(images.shape[1:]))
+    zoom = -(-8 // max(images.shape[1:]))
     images = images.repeat(zoom, 1).repeat(zoom, 2)
     count, height, width = images.shape
     rows = max(-(-count // columns), 1)

@@ -131,7 +131,7 @@ def refinement_claims(store: Store) -> Iterator[Claim]:
 def fine_tuning_claims(store: Store) -> Iterator[Claim]:
     for number, data, arms in [(5, USPS, recipes.TABLE_5), (6, MNIST, recipes.TABLE_6)]:
         paper, ours = published(f"rehn-table{number}").set_index("method"), over_seeds(htm_trials(store, data, arms))
-        cause = "pretraining and the geometry of overlap are reconstructions"
+        cause = "pretraining, sizes and rates are reconstructions"
         yield from _accuracies(f"Table {number}: {{}}", data.name.upper(), paper.accuracy, ours.accuracy, cause, 0.3)
 
 
