@@ -110,9 +110,11 @@ def pool(patches: np.ndarray, max_dist: float) -> np.ndarray:
 
 def nearest(patches: np.ndarray, coincidences: np.ndarray) -> np.ndarray:
     """The winner for each patch: its nearest coincidence, the earliest if several tie."""
-    seen, stored = lift(patches), lift(coincidences, stored=True).T
-    winners = [(seen[block] @ stored).argmin(1) for block in blocks(len(patches), BLOCK)]
-    return np.concatenate(winners, dtype=np.int32)
+    rows, number = distinct_rows(np.concatenate([coincidences, patches]))
+    own = np.unique(number[: len(coincidences)], return_index=True)[1]  # a stored patch needs no search
+    seen, stored = lift(rows[len(own) :]), lift(coincidences, stored=True).T
+    found = [(seen[block] @ stored).argmin(1) for block in blocks(len(seen), BLOCK)]
+    return np.concatenate([own, *found], dtype=np.int32)[number[len(coincidences) :]]
 
 
 def quantise(patches: np.ndarray, max_dist: float) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from htmlib.model.geometry import Architecture, field_shape, middle_node
 from htmlib.model.merging import cut, merge_order
 from htmlib.model.movies import ORDERINGS, Movie, make_movie
 from htmlib.model.single_level import SingleLevelHTM
-from htmlib.model.spatial import distinct_rows, nearest, pool, squared_distances
+from htmlib.model.spatial import nearest, pool, squared_distances
 from htmlib.model.transitions import count_transitions
 from htmlib.show import single
 from htmlib.show.live import Live, choice, slider, stops
@@ -109,8 +109,7 @@ class NodeLens:
 
     def _winners(self, index: int) -> np.ndarray:
         pixels = self.frames.reshape(len(self.frames), -1)
-        patches, number = distinct_rows(pixels.take(self.nodes[index].children[0], axis=1))
-        return nearest(patches, self.nodes[index].coincidences)[number]
+        return nearest(pixels.take(self.nodes[index].children[0], axis=1), self.nodes[index].coincidences)
 
     def _merges(self, index: int, memory: int) -> tuple:
         transitions = count_transitions(self.winners(index), len(self.nodes[index].coincidences), memory)

@@ -48,6 +48,13 @@ def test_pooling_and_winners(rng, max_dist):
 
 
 @given(rngs)
+def test_winners_among_coincidences_that_repeat(rng):
+    patches = some_patches(rng, 60)
+    stored = patches[rng.integers(0, len(patches), 15)]
+    assert spatial.nearest(patches, stored).tolist() == reference.winners(patches, stored)
+
+
+@given(rngs)
 def test_box_counts_equal_pooling_at_every_scale(rng):
     patches = spatial.distinct_rows(
         np.r_[some_patches(rng)[:, :1].repeat(3, 1), rng.integers(0, 256, (90, 3), np.uint8)]
