@@ -64,7 +64,7 @@ def _read_class_folders(folders: list[Path]) -> list[Labelled]:
     def as_it_is(path: Path) -> np.ndarray | None:
         return grey if (grey := read_grey(path)).shape == shape else None
 
-    images = thread_map(as_it_is, paths, -1, "pictures") if max(shape) <= MAX_SIDE else [None]
+    images = thread_map(as_it_is, paths, 1, "pictures") if max(shape) <= MAX_SIDE else [None]  # too small for threads
     if any(image is None for image in images):
         images = thread_map(lambda path: read_image(path, FOLDER_SIDE), paths, -1, "pictures")
     stacks = np.split(np.array(images), [len(parts[0])])

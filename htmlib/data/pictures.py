@@ -28,7 +28,8 @@ def read_grey(picture: Picture) -> np.ndarray:
                 raise Image.DecompressionBombError
             opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
             image = ImageOps.exif_transpose(opened)
-            image = image.convert("F" if image.mode[0] in "IF" else "RGBA")
+            mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+            image = image.convert("F" if image.mode[0] in "IF" else mode)
     except FileNotFoundError:
         raise
     except Image.DecompressionBombError as error:
@@ -39,16 +40,19 @@ def read_grey(picture: Picture) -> np.ndarray:
         ) from error
     image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
     values = np.asarray(image, np.float32)
-    if image.mode == "F":
+    if values.ndim == 2:
         return values
-    colour, alpha = values[..., :3], values[..., 3:] / 255
+    colour = _opaque(values[..., :3], values[..., 3:] / 255) if image.mode == "RGBA" else values
+    spread = [np.ptp(channel - ndimage.uniform_filter(channel, max(channel.shape) // 4 + 1)) for channel in colour.T]
+    return colour[..., np.argmax(spread)]
+
+
+def _opaque(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     if alpha.mean() < 0.6:  # ink on glass: put it on whichever of black and white shows it best
         backdrop = 255.0 * ((colour * alpha).sum() < 3 * 128 * alpha.sum())
     else:  # paper with transparent parts
         backdrop = np.median(colour[alpha[..., 0] > 0], axis=0) if alpha.min() < 1 else 0
-    colour = colour * alpha + backdrop * (1 - alpha)
-    spread = [np.ptp(channel - ndimage.uniform_filter(channel, max(channel.shape) // 4 + 1)) for channel in colour.T]
-    return colour[..., np.argmax(spread)]
+    return colour * alpha + backdrop * (1 - alpha)
 
 
 def _rim(image: np.ndarray) -> np.ndarray:

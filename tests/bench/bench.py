@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from sklearn.svm import SVC
 
 import htmlib
@@ -188,7 +188,9 @@ def commands():
         else:
             for index, (image, label) in enumerate(zip(part.images, part.labels, strict=True)):
                 (path / str(label)).mkdir(parents=True, exist_ok=True)
-                picture = Image.fromarray(~image).resize((800, 600)) if suffix == ".jpg" else Image.fromarray(image)
+                picture = Image.fromarray(image)
+                if suffix == ".jpg":
+                    picture = ImageOps.colorize(picture, "ivory", "navy").resize((800, 600))
                 picture.save(path / str(label) / f"{index}{suffix}")
         return path
 
