@@ -1,5 +1,6 @@
 """The hierarchy of Rehn & Maltoni, pretrained and then refined by HSR, as a scikit-learn classifier."""
 
+import copy
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -181,7 +182,9 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         # Adam's steps do not shrink with the evidence, so a small update goes more gently.
         pace = np.interp(len(images), *PACES) if self.optimizer == "adam" else 1
         shown, truth = self._with_examples(images, numbers) if self.rehearse else (images, numbers)
-        refine(self.network_, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace))
+        draft = copy.deepcopy(self.network_)  # Ctrl-C within a step must not leave half a table
+        refine(draft, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace))
+        self.network_ = draft
         if self.rehearse:
             self._remember(images, numbers, rng)
         self.n_seen_ += len(images)

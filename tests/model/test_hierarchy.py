@@ -146,6 +146,19 @@ def test_learning_goes_on_alike_after_saving_and_on_any_threads(deep_model, digi
     assert np.array_equal(first, second) and not np.array_equal(first, deep_model.predict_proba(images))
 
 
+def test_an_interrupted_update_leaves_the_model_as_it_was(deep_model, few, monkeypatch):
+    model, step = copy.deepcopy(deep_model), updates.Adam.step
+
+    def step_and_stop(*arguments):
+        step(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(updates.Adam, "step", step_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit(few.images, few.labels)
+    assert np.array_equal(model.predict_proba(few.images), deep_model.predict_proba(few.images))
+
+
 def test_updates_of_one_class_do_not_undo_the_others(deep_model, digits):
     model, threes = copy.deepcopy(deep_model), digits.train[digits.train.labels == 3]
     for _ in range(3):
