@@ -61,7 +61,8 @@ def test_ctrl_c_in_a_notebook_ends_the_run_and_the_next_goes_on(tmp_path):
         wait_until((rows / "audit.csv").exists, process)
         os.killpg(process.pid, signal.SIGINT)
         said = process.communicate()[1]
-    assert process.returncode == 130 and said.strip() == "htmlib: stopped; finished work is kept."
+    assert process.returncode == 130 and said.endswith("htmlib: stopped; finished work is kept.\n")
+    assert "Traceback" not in said  # the dying kernel may log a line of its own
     kept = read_rows(rows / "audit.csv")
     subprocess.run(command, check=True, capture_output=True)
     pd.testing.assert_frame_equal(read_rows(rows / "audit.csv"), kept)

@@ -220,11 +220,14 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         Saccades see the same image, so their joint posterior is tempered to count as one look.
         """
         images = self._images(X)
-        pieces = blocks(len(images), BLOCK // (1 + self.saccades))
+        # On some processors BLAS rounds by an image's place in its block, so the images go in sorted order.
+        as_bytes = images.ravel().view(f"V{images[0].size}")
+        _, order, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        pieces = [order[block] for block in blocks(len(order), BLOCK // (1 + self.saccades))]
         found = thread_map(
-            lambda b: posterior(self.network_, images[b], self.saccades), pieces, self.n_jobs, "predicting"
+            lambda piece: posterior(self.network_, images[piece], self.saccades), pieces, self.n_jobs, "predicting"
         )
-        tempered = np.concatenate(found) ** (1 / (1 + self.saccades))
+        tempered = np.concatenate(found)[places] ** (1 / (1 + self.saccades))
         return tempered / tempered.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -146,6 +146,11 @@ def test_learning_goes_on_alike_after_saving_and_on_any_threads(deep_model, digi
     assert np.array_equal(first, second) and not np.array_equal(first, deep_model.predict_proba(images))
 
 
+def test_probabilities_do_not_depend_on_the_order_of_the_images(deep_model, digits, rng):
+    images, again = digits.test.images[:60], np.r_[rng.permutation(60), 7, 7]
+    assert np.array_equal(deep_model.predict_proba(images[again]), deep_model.predict_proba(images)[again])
+
+
 def test_an_interrupted_update_leaves_the_model_as_it_was(deep_model, few, monkeypatch):
     model, step = copy.deepcopy(deep_model), updates.Adam.step
 
