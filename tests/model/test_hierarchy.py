@@ -200,8 +200,8 @@ def test_the_default_serves_noisy_gratings_that_are_not_square(rng):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_fit_with_estimated_scales_and_within_a_size(few, name):
-    changes = {"max_dist": "auto", "sigma": "auto", "n_patterns": 10, "max_coincidences": (30, 40), "epochs": 1}
-    network = HierarchicalHTM.preset(name, **changes).fit(few.images, few.labels).network_
+    changes = {"max_dist": "auto", "sigma": "auto", "n_patterns": 20, "max_coincidences": (30, 40), "epochs": 1}
+    network = HierarchicalHTM.preset(name, **changes, random_state=0).fit(few.images, few.labels).network_
     assert max(len(node.coincidences) for level in network.levels for node in level) == 40
     assert 300 < network.sigma < 1000
 
