@@ -1,6 +1,7 @@
 """Set the results of a run, such as `htmlib run --recompute`, against the shipped ones.
 
-Exits with 1 if a row has no shipped twin, or differs from it in anything but its times.
+Rows are equal if they differ only in their times. Gaps are in points of accuracy at the end of training, since another
+processor rounds differently. Exits with 1 if a row has no shipped twin, or a verdict on the scorecard differs.
 """
 
 import argparse
@@ -10,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from htmlib.study.store import read_rows, shipped
+from htmlib.study.scorecard import scorecard
+from htmlib.study.store import Store, read_rows, shipped
 
 
 def numbered(path: Path) -> pd.DataFrame:
@@ -26,14 +28,25 @@ def compare(path: Path) -> dict:
     numbers = new.select_dtypes("number").columns
     close = np.isclose(new[numbers], old[numbers].astype(float), rtol=1e-9, equal_nan=True).all(1)
     alike = (new.drop(columns=numbers).fillna("") == old.drop(columns=numbers).fillna("")).all(axis=1)
-    gap = 100 * (new.accuracy - old.accuracy).abs().max() if "accuracy" in new else 0
-    return {"table": path.stem, "rows": len(new), "equal": (close & alike).sum(), "widest gap (points)": round(gap, 2)}
+    gaps = 100 * (new.accuracy - old.accuracy).abs() if "accuracy" in new else pd.Series([np.nan])
+    gaps = gaps.groupby("key").last() if "epoch" in new else gaps
+    counts = {"rows": len(new), "no twin": old.data.isna().sum(), "equal": (close & alike).sum()}
+    return {"table": path.stem} | counts | {"mean gap": gaps.mean(), "widest gap": gaps.max()}
+
+
+def changed_verdicts(results: Path) -> pd.DataFrame:
+    """The claims judged otherwise once the rows in `results` take the place of the shipped ones."""
+    new, old = (scorecard(Store(folder)) for folder in (results, shipped("data") / "results"))
+    both = new[["claim", "paper", "ours", "verdict"]].assign(shipped=old.ours, was=old.verdict)
+    return both[both.verdict != both.was]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the run's --out folder")
-    tables = sorted((parser.parse_args().out / "results").glob("*.csv")) or parser.error("it holds no results")
-    report = pd.DataFrame(map(compare, tables))
-    print(report.to_string(index=False))
-    sys.exit(not report.rows.equals(report.equal))
+    results = parser.parse_args().out / "results"
+    report = pd.DataFrame(map(compare, sorted(results.glob("*.csv")) or parser.error("it holds no results")))
+    changed = changed_verdicts(results)
+    print(report.round(2).to_string(index=False, na_rep=""))
+    print(changed.to_string(index=False) if len(changed) else "Every verdict is the same.")
+    sys.exit(bool(report["no twin"].any() or len(changed)))
