@@ -132,7 +132,7 @@ def fine_tuning_claims(store: Store) -> Iterator[Claim]:
     for number, data, arms in [(5, USPS, recipes.TABLE_5), (6, MNIST, recipes.TABLE_6)]:
         paper, ours = published(f"rehn-table{number}").set_index("method"), over_seeds(htm_trials(store, data, arms))
         cause = "pretraining, sizes and rates are reconstructions"
-        yield from _accuracies(f"Table {number}: {{}}", data.name.upper(), paper.accuracy, ours.accuracy, cause, 0.3)
+        yield from _accuracies(f"Table {number}: {{}}", data.title, paper.accuracy, ours.accuracy, cause, 0.3)
 
 
 def beyond_claims(store: Store) -> Iterator[Claim]:
@@ -140,7 +140,7 @@ def beyond_claims(store: Store) -> Iterator[Claim]:
     for number, data in [(5, USPS), (6, MNIST)]:
         paper = published(f"rehn-table{number}").query("method.str.contains('HTM')").accuracy.max()
         ours = htm_trials(store, data, {"HTM": {}}, final=True).accuracy.mean()
-        yield Claim("Our default against the papers' best HTM (%)", data.name.upper(), paper, 100 * ours, 0.3, cause)
+        yield Claim("Our default against the papers' best HTM (%)", data.title, paper, 100 * ours, 0.3, cause)
     ours = incremental.finals(incremental.curves(store, {"HTM": {}}, 6200)).accuracy.mean()
     paper = published("rehn-table2").accuracy.max()
     yield Claim("Our default, learning incrementally (%)", "SDIGIT", paper, 100 * ours, POINTS, cause)
