@@ -17,8 +17,9 @@ from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.runtime import atomic_write
+from htmlib.study.keys import Recipe, job_key
 from htmlib.study.scorecard import scorecard
-from htmlib.study.store import Store, job_key
+from htmlib.study.store import Store
 
 
 def png(figure: Figure) -> bytes:
@@ -52,7 +53,8 @@ class Lab:
     def trained(self, train: Split, **settings: Any) -> HierarchicalHTM:
         """A `HierarchicalHTM` fitted on `train`, from the user's cache if it was fitted before."""
         model = HierarchicalHTM(**settings, pixel_range=(0, 255))
-        path = cache_folder() / "models" / f"{job_key(model.get_params(), train.digest())}.npz"
+        job = {"settings": Recipe(HierarchicalHTM, model.get_params()), "seed": model.random_state}
+        path = cache_folder() / "models" / f"{job_key(job, train.digest())}.npz"
         if not self.store.recompute:
             with suppress(OSError, ValueError):  # a cache may be missing or damaged
                 return cast(HierarchicalHTM, load_model(path))

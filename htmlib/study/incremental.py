@@ -14,6 +14,7 @@ from htmlib.model.movies import random_walk, zigzag
 from htmlib.model.network import Network
 from htmlib.model.presets import PRESETS
 from htmlib.study.baselines import tune_and_test
+from htmlib.study.keys import Recipe
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS
 
@@ -32,19 +33,19 @@ def densities(network: Network) -> dict[str, float]:
     return {f"density_{depth}": round(100 * share, 2) for depth, share in enumerate(shares, 1)}
 
 
-def pretrained(settings: dict, patterns: int = 50, seed: int = 0) -> HierarchicalHTM:
+def pretrained(settings: Mapping, patterns: int = 50, seed: int = 0) -> HierarchicalHTM:
     """A model fitted on SDIGIT's training patterns. A random walk sets out from the plain digits."""
     train = sdigit.training_set(patterns, seed)
     train = train[np.arange(patterns) % 10] if settings.get("movie") == "walk" else train
     return HierarchicalHTM(**settings).set_params(random_state=seed).fit(train.images, train.labels)
 
 
-def learn(settings: dict, patterns: int, size: int | None, epochs: int, seed: int) -> list[dict]:
+def learn(settings: Recipe, patterns: int, size: int | None, epochs: int, seed: int) -> list[dict]:
     """Accuracy epoch by epoch, always on patterns not yet learned; the last row's is on the test set.
 
     Each epoch brings `size` new patterns. With no size, each repeats one random walk of the plain digits.
     """
-    model, test, rows = pretrained(settings, patterns, seed), sdigit.moved_set(seed=seed), []
+    model, test, rows = pretrained(settings.given, patterns, seed), sdigit.moved_set(seed=seed), []
     if size is None:
         plain = sdigit.training_set(10)[np.arange(patterns) % 10]
         walk = random_walk(plain.images, sdigit.SIDE, np.random.default_rng(seed))
@@ -70,7 +71,7 @@ def curves(
     """`learn` for each named set of parameters and each seed. With no epochs, that is pretraining alone."""
     tables, protocol = [], {"patterns": patterns, "size": size, "epochs": epochs}
     for name, settings in arms.items():  # the name is no part of a job, so that figures can share arms
-        common = {"settings": HierarchicalHTM(**settings).get_params()} | protocol
+        common = {"settings": Recipe(HierarchicalHTM, settings)} | protocol
         rows = store.rows("sdigit", _digest(), [common | {"seed": seed} for seed in seeds], one_by_one(learn))
         tables.append(rows.assign(arm=name, learned=rows.epoch - 1))
     return pd.concat(tables, ignore_index=True)

@@ -11,6 +11,7 @@ from htmlib.model.geometry import Architecture
 from htmlib.model.movies import ORDERINGS
 from htmlib.model.ordering import MAX_GENETIC
 from htmlib.model.single_level import SingleLevelHTM
+from htmlib.study.keys import Label, Recipe
 from htmlib.study.published import published
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.sweeping import run_setups
@@ -24,15 +25,15 @@ def single_trials(
 ) -> pd.DataFrame:
     """A row for each named set of `SingleLevelHTM` parameters and each seed, which also draws `per_class` images."""
 
-    def trial(method: str, settings: dict, seed: int, per_class: int | None) -> dict:
+    def trial(method: str, settings: Recipe, seed: int, per_class: int | None) -> dict:
         train = data.train.without_defects()
         train = train.per_class(per_class, seed) if per_class else train
-        model = SingleLevelHTM(**settings, random_state=seed).fit(train.images, train.labels)
+        model = settings.build(seed).fit(train.images, train.labels)
         right = model.predict(data.test.images) == data.test.labels
         return {"accuracy": right.mean(), "sound_accuracy": np.delete(right, data.test.defects).mean()}
 
     jobs = [
-        {"method": name, "settings": settings, "seed": seed, "per_class": per_class}
+        {"method": Label(name), "settings": Recipe(SingleLevelHTM, settings), "seed": seed, "per_class": per_class}
         for name, settings in recipes.items()
         for seed in seeds
     ]

@@ -1,21 +1,18 @@
-"""One store for long runs: CSV rows keyed by parameters, data digest and method version."""
+"""One store for long runs: CSV rows keyed by what their job computes."""
 
-import json
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from filelock import FileLock
 
-from htmlib.data.dataset import short_digest
 from htmlib.runtime import Unavailable, atomic_write, progress
+from htmlib.study.keys import Job, Label, first_key, job_key
 
-METHOD_VERSION = 1  # raise it when a change to the code would alter stored rows
-Job = dict[str, Any]
 Finished = Iterable[tuple[Job, list[dict]]]
 
 
@@ -41,11 +38,6 @@ def read_rows(path: Path) -> pd.DataFrame:
     if "key" not in rows:
         raise ValueError(f"{path} is not a table of stored results: it has no key column.")
     return rows
-
-
-def job_key(job: Job, digest: str) -> str:
-    """What a job's rows are found by."""
-    return short_digest(json.dumps([METHOD_VERSION, digest, job], sort_keys=True, default=str))
 
 
 def one_by_one(compute: Callable[..., dict | list[dict]]) -> Callable[[Sequence[Job]], Finished]:
@@ -77,15 +69,17 @@ class Store:
         counts, self._counts = +self._counts, Counter()
         return f"Rows of long runs: {', '.join(f'{count} {origin}' for origin, count in counts.items()) or 'none'}."
 
-    def _read(self, folder: str | os.PathLike, table: str, keys: Collection[str]) -> pd.DataFrame:
-        rows = read_rows(Path(folder) / f"{table}.csv") if self.folder is not None else pd.DataFrame({"key": []})
-        return rows[rows.key.isin(keys)]
+    def _own_rows(self, table: str) -> pd.DataFrame:
+        """Read under the lock, since Windows cannot replace a file while another process has it open."""
+        path = Path(self.folder or "") / f"{table}.csv"
+        with _lock(path) if path.exists() and os.access(path.parent, os.W_OK) else nullcontext():
+            return read_rows(path)
 
     def _add(self, table: str, new: pd.DataFrame) -> None:
         """A job's rows land together or not at all, and once, however many runs share the folder."""
         path = Path(self.folder or "") / f"{table}.csv"
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_name(f".{table}.lock")):
+        with _lock(path):
             old = read_rows(path)
             with atomic_write(path) as draft:
                 _stack([old, new[~new.key.isin(old.key)]]).to_csv(draft, index=False)
@@ -97,18 +91,23 @@ class Store:
 
         Where that needs a data set or an extra that is not to be had, shipped rows stand in if there are any.
         """
-        missing = {job_key(job, digest): job for job in jobs}
-        place, found = {key: index for index, key in enumerate(missing)}, []
+        keys = [job_key(job, digest) for job in jobs]
+        renamed = {first_key(job, digest): key for job, key in zip(jobs, keys, strict=True)}
+        missing, found = dict(zip(keys, jobs, strict=True)), [pd.DataFrame({"key": []}, dtype=str)]
 
         def take(rows: pd.DataFrame, origin: str) -> None:
-            found.append(rows)
-            self._counts[origin] += len(rows)
-            for key in set(rows.key):
+            now = rows.key.map(renamed).fillna(rows.key)
+            earliest = rows.key.groupby(now).transform("first")  # a job may stand under both of its keys
+            found.append(rows.assign(key=now)[now.isin(missing) & (rows.key == earliest)])
+            self._counts[origin] += len(found[-1])
+            for key in set(found[-1].key):
                 del missing[key]
 
-        take(self._read(self.folder or "", table, missing), "read from disk")
-        if not self.recompute:
-            take(self._read(shipped("data") / "results", table, missing), "read from disk")
+        shipped_table = shipped("data") / "results" / f"{table}.csv"
+        if self.folder is not None:
+            take(self._own_rows(table), "read from disk")
+            if not self.recompute:
+                take(read_rows(shipped_table), "read from disk")
         if missing and self.read_only:
             raise MissingRows(table)
         try:
@@ -123,10 +122,21 @@ class Store:
             if self.folder is None:
                 raise
             print(f"{len(missing)} jobs of {table} were not computed: {error}")
-            take(self._read(shipped("data") / "results", table, missing), "shipped")
-        rows = _stack(found).sort_values("key", key=lambda keys: keys.map(place), kind="stable")
-        rows = rows.drop(columns=["key", "data"], errors="ignore").reset_index(drop=True)
-        return rows.dropna(axis=1, how="all") if len(rows) else rows
+            take(read_rows(shipped_table), "shipped")
+        return _as_asked(_stack(found), jobs, keys)
+
+
+def _as_asked(rows: pd.DataFrame, jobs: Sequence[Job], keys: Sequence[str]) -> pd.DataFrame:
+    """Rows in the order of the jobs and under their labels, whatever they were first computed for."""
+    labels = [{name: str(value) for name, value in job.items() if isinstance(value, Label)} for job in jobs]
+    asked = pd.DataFrame(labels).assign(key=pd.Series(keys, dtype=str)).drop_duplicates()
+    rows = asked.merge(rows[["key", *rows.columns.difference(asked.columns, sort=False)]], on="key")
+    rows = rows.drop(columns=["key", "data"], errors="ignore")
+    return rows.dropna(axis=1, how="all") if len(rows) else rows
+
+
+def _lock(path: Path) -> FileLock:
+    return FileLock(path.with_name(f".{path.stem}.lock"))
 
 
 def _stack(tables: list[pd.DataFrame]) -> pd.DataFrame:

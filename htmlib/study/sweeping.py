@@ -17,8 +17,9 @@ from htmlib.model.single_level import BLOCK
 from htmlib.model.spatial import probe, quantise
 from htmlib.model.transitions import count_transitions
 from htmlib.runtime import blocks, thread_map
+from htmlib.study.keys import Job
 from htmlib.study.setups import SETUPS, setups
-from htmlib.study.store import Finished, Job, Store
+from htmlib.study.store import Finished, Store
 
 MEMORIES = (1, 4, 16, 64)
 GROUP_COUNTS = (2, 5, 10, 22, 46, 100, 215, 464, 1000, 2154, 4642, 10000)

@@ -10,6 +10,7 @@ import pandas as pd
 from htmlib.data.dataset import Dataset, Split
 from htmlib.imaging import affine, shift, warp
 from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.study.keys import Label, Recipe
 from htmlib.study.store import Store, one_by_one
 
 SEEDS = (0, 1, 2)
@@ -67,8 +68,8 @@ def htm_trials(
     A `final` row also holds the test errors and the accuracy under stress.
     """
 
-    def trial(method: str, settings: dict, seed: int, per_class: int | None, final: bool) -> dict:
-        model = HierarchicalHTM(**settings).set_params(random_state=seed)
+    def trial(method: str, settings: Recipe, seed: int, per_class: int | None, final: bool) -> dict:
+        model = settings.build(seed)
         row = assess(model, data.train.per_class(per_class, seed) if per_class else data.train, data.test, final)
         looks = model.saccades
         still = model.set_params(saccades=0).score(data.test.images, data.test.labels) if looks else row["accuracy"]
@@ -76,7 +77,7 @@ def htm_trials(
 
     common = {"per_class": per_class, "final": final}
     jobs = [
-        {"method": name, "settings": HierarchicalHTM(**recipe).get_params(), "seed": seed} | common
+        {"method": Label(name), "settings": Recipe(HierarchicalHTM, recipe), "seed": seed} | common
         for name, recipe in recipes.items()
         for seed in seeds
     ]

@@ -11,7 +11,7 @@ from scipy.stats import kstest
 from htmlib import HierarchicalHTM, Store
 from htmlib.data.benchmarks import Unopened
 from htmlib.runtime import Unavailable, thread_map
-from htmlib.study import audit, incremental, recipes, setups, store
+from htmlib.study import audit, incremental, keys, recipes, setups, store
 from htmlib.study.baselines import baseline_trials
 from htmlib.study.claims import Claim
 from htmlib.study.published import published
@@ -35,7 +35,7 @@ def test_rows_are_keyed_by_job_data_and_version(tmp_path, monkeypatch):
     assert kept.rows("t", "data", JOBS[:4], squares).square.tolist() == [0, 0, 1, -1, 4, -4, 9, -9]
     assert kept.report() == "Rows of long runs: 4 read from disk, 8 computed."
     kept.rows("t", "other data", JOBS[:1], squares)
-    monkeypatch.setattr(store, "METHOD_VERSION", -1)
+    monkeypatch.setattr(keys, "METHOD_VERSION", -1)
     kept.rows("t", "data", JOBS[:1], squares)
     assert kept.report() == "Rows of long runs: 4 computed."
 
