@@ -13,7 +13,7 @@ dependencies:
   - jupyterlab>=4.2
   - latex2mathml>=3.77
   - matplotlib-base>=3.9
-  - nbconvert-core>=7.16
+  - nbconvert-core>=7.16.6
   - numba>=0.61
   - numpy>=2.2
   - pandas>=2.2

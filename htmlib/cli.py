@@ -1,16 +1,24 @@
 """The `htmlib` command."""
 
 import argparse
+import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import htmlib
+from htmlib.data.finding import parts_to_classify
+from htmlib.data.parts import Layout, Part
 from htmlib.data.pictures import Reader
 from htmlib.model.presets import PRESETS
+from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime import check_writable, thread_map
+
+ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})  # so that a row stays one line of its own cells
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -31,41 +39,53 @@ def _train(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--out must name a file; {arguments.out} is a folder.")
     if arguments.out.exists() and not arguments.force:
         raise ValueError(f"{arguments.out} exists already; choose another name, or add --force to replace it.")
-    data = htmlib.load_dataset(arguments.data)
+    if arguments.epochs is not None and arguments.epochs < 0:
+        raise ValueError(f"--epochs must be 0 or more; got {arguments.epochs}.")
+    choices = {name: getattr(arguments, name) for name in ("size", "framing", "distortion")}
+    data = htmlib.load_dataset(arguments.data, **choices, **vars(_layout(arguments)))
     check_writable(arguments.out.parent)
     print(data, flush=True)
-    model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, pixel_range=(0, 255))
-    if arguments.epochs is not None:
-        model.set_params(epochs=arguments.epochs)
-    model.fit(data.train.images, data.train.labels).save(arguments.out)
+    passes = {} if arguments.epochs is None else {"epochs": arguments.epochs, "iterations": 1}
+    model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, **data.settings, **passes)
+    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels).save(arguments.out)
     print(f"Saved {arguments.out}")
     if len(data.test):
         print(f"Test accuracy: {model.score(data.test.images, data.test.labels):.2%} of {len(data.test)} images")
 
 
-def _answers(model: htmlib.SingleLevelHTM | htmlib.HierarchicalHTM, images: list[np.ndarray]) -> list[str]:
+def _layout(arguments: argparse.Namespace) -> Layout:
+    return Layout(arguments.label_column, arguments.width, arguments.first_index)
+
+
+def _answers(model: htmlib.SingleLevelHTM | htmlib.HierarchicalHTM, images: list[np.ndarray]) -> list[list[str]]:
     if isinstance(model, htmlib.SingleLevelHTM):
-        return list(map(str, model.predict(images)))
-    return [f"{model.classes_[beliefs.argmax()]}\t{beliefs.max():.3f}" for beliefs in model.predict_proba(images)]
+        return [[str(label)] for label in model.predict(images)]
+    return [[str(model.classes_[beliefs.argmax()]), f"{beliefs.max():.3f}"] for beliefs in model.predict_proba(images)]
 
 
 def _predict(arguments: argparse.Namespace) -> None:
     model = htmlib.load_model(arguments.model)
-    read = Reader(like=model.examples_)
+    model.knows_faint_ = True  # the reader brings every picture to the model's scale
+    reader, layout, faults = Reader(like=model), _layout(arguments), []
+    if model.image_shape_[0] != model.image_shape_[1] and min(model.image_shape_) > 1 and not layout.width:
+        layout = replace(layout, width=model.image_shape_[1])
 
-    def attempt(picture: Path) -> np.ndarray | None:
+    def attempt(action: Callable, *inputs: Any) -> Any:
         try:
-            return np.interp(read(picture), (0, 255), model.pixel_range_)
+            return action(*inputs)
         except (ValueError, OSError) as error:
+            faults.append(error)
             _complain(error)
-            return None
 
-    images = thread_map(attempt, arguments.pictures, -1, "pictures")
-    names = [name for name, image in zip(arguments.pictures, images, strict=True) if image is not None]
-    if names:
-        for name, answer in zip(names, _answers(model, [image for image in images if image is not None]), strict=True):
-            print(f"{name}\t{answer}")
-    if len(names) < len(images):
+    def prepare(part: Part, index: int) -> tuple[str, np.ndarray]:
+        return part.title(index), reader.prepare(part[index], part.title(index))
+
+    parts = [part for path in arguments.pictures for part in attempt(parts_to_classify, path, layout) or []]
+    items = [(part, index) for part in parts for index in range(len(part))]
+    done = [pair for pair in thread_map(lambda item: attempt(prepare, *item), items, -1, "pictures") if pair]
+    for (name, _), answer in zip(done, _answers(model, [image for _, image in done]) if done else [], strict=True):
+        print("\t".join(cell.translate(ESCAPES) for cell in (name, *answer)))
+    if faults:
         sys.exit(1)
 
 
@@ -108,32 +128,51 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.set_defaults(action=_run)
 
+    layout = argparse.ArgumentParser(add_help=False)
+    unsaid = layout.add_argument_group("what a file may leave unsaid")
+    unsaid.add_argument("--label-column", metavar="NAME|N", help="a table's label column, by name or counted from 1")
+    unsaid.add_argument("--width", type=int, metavar="PIXELS", help="the width of images that are stored as flat rows")
+    unsaid.add_argument("--first-index", type=int, choices=(0, 1), help="the index of a LIBSVM file's first pixel")
+
     train = commands.add_parser(
-        "train", help="train a hierarchical HTM", description="Train a hierarchical HTM, save it and test it."
+        "train",
+        parents=[layout],
+        help="train a hierarchical HTM",
+        description="Train a hierarchical HTM, save it and test it.",
     )
     train.add_argument(
         "data", metavar="DATA", help="a data set's name, a folder of class folders, or a .npz, IDX, LIBSVM or CSV file"
     )
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the .npz file to write")
     train.add_argument("--preset", choices=PRESETS, default="default", help="the recipe (default: the best one)")
-    train.add_argument("--epochs", type=int, help="passes of refinement (default: the recipe's)")
+    train.add_argument("--epochs", type=int, help="passes through the training images (default: the recipe's)")
+    train.add_argument("--size", type=int, metavar="PIXELS", help="the images' longer side, up to 64 (default: chosen)")
+    train.add_argument(
+        "--framing", choices=FRAMINGS, default="auto", help="crop to the mark, or resize whole (default: chosen)"
+    )
+    train.add_argument("--distortion", type=float, metavar="STRENGTH", help="0 is none, 1 is usual (default: chosen)")
     train.add_argument("--seed", type=int, default=0, help="(default: %(default)s)")
     train.add_argument("--force", action="store_true", help="replace MODEL if it exists")
     train.set_defaults(action=_train)
 
     predict = commands.add_parser(
         "predict",
+        parents=[layout],
         help="classify pictures",
-        description="Print each picture's name, class and belief, separated by tabs.",
+        description="Print each picture's name, class and belief, separated by tabs. A file's images count from 1.",
     )
     predict.add_argument("model", type=Path, metavar="MODEL")
-    predict.add_argument("pictures", type=Path, nargs="+", metavar="PICTURE")
+    predict.add_argument(
+        "pictures", type=Path, nargs="+", metavar="PATH", help="a picture, a folder of them, or a file of images"
+    )
     predict.set_defaults(action=_predict)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run the command; a fault in its input ends it with one line and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         arguments.action(arguments)

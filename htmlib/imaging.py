@@ -1,10 +1,20 @@
 """Framing, cropping, shifting and warping stacks of images, ink bright on 0."""
 
-import numpy as np
+import math
+from numbers import Integral
 
-from htmlib.runtime import kernel
+import numpy as np
+from PIL import Image
+
+from htmlib.runtime import blocks, kernel
 
 MAX_SIDE = 64  # pixels; a network's size and time grow with the area
+
+
+def check_side(size: int) -> int:
+    if not isinstance(size, Integral) or not 2 <= size <= MAX_SIDE:
+        raise ValueError(f"size must be a whole number from 2 to {MAX_SIDE}; got {size!r}.")
+    return int(size)
 
 
 def frame(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -20,9 +30,36 @@ def frame(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return framed
 
 
+def some(items: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` evenly spaced items."""
+    return items[:: math.ceil(len(items) / most) or 1]
+
+
+def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """One image in another shape, as floats: each new pixel is the mean of the area that it covers."""
+    return np.asarray(Image.fromarray(image.astype(np.float32)).resize((shape[1], shape[0]), Image.Resampling.BOX))
+
+
+def to_bytes(pixels: np.ndarray) -> np.ndarray:
+    """Round to uint8, and clip what lies outside."""
+    return np.rint(pixels).clip(0, 255).astype(np.uint8)
+
+
+def rescale(images: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
+    """Images as uint8, with the first level at 0 and the second at 255."""
+    black, white = levels
+    if images.dtype == np.uint8 and (black, white) == (0, 255):
+        return images
+    parts = [
+        to_bytes((images[part] - np.float64(black)) * (255 / (white - black))) for part in blocks(len(images), 999)
+    ]
+    return np.concatenate(parts)
+
+
 def crop_to_ink(image: np.ndarray, threshold: float = 0) -> np.ndarray:
     """The smallest rectangle that holds every pixel above `threshold`; a blank image stays whole."""
-    rows, columns = np.nonzero(image > threshold)
+    inked = image > threshold
+    rows, columns = np.flatnonzero(inked.any(1)), np.flatnonzero(inked.any(0))
     return image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] if len(rows) else image
 
 

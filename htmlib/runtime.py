@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import Any
 
 import numba
@@ -23,7 +24,8 @@ class Unavailable(OSError):
 def kernel(function: Callable | None = None, **options: Any) -> Any:
     """Compile on first use, release the GIL, and cache the code if any folder is writable.
 
-    numba's cache misses edits in other files, so a kernel calls only kernels of its own module.
+    numba's cache misses edits in other files and freezes constants. So a kernel calls only kernels of its own
+    module, and takes every constant as an argument.
     """
     if function is None:
         return lambda function: kernel(function, **options)
@@ -43,6 +45,28 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+class _SingleThreadedBlas:
+    """BLAS's limit holds for the whole process, so the first call to come in sets it and the last to leave lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.inside = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.inside:
+                self.limit = _blas().limit(limits=1)
+            self.inside += 1
+
+    def __exit__(self, *_: Any) -> None:
+        with self.lock:
+            self.inside -= 1
+            if not self.inside:
+                self.limit.restore_original_limits()
+
+
+_single_threaded_blas = _SingleThreadedBlas()
+
+
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[Callable[..., Iterable]]:
     """Give an ordered `map` over `n_jobs` threads, with BLAS held to one thread inside each."""
@@ -52,7 +76,7 @@ def threads(n_jobs: int | None) -> Iterator[Callable[..., Iterable]]:
     def mapper(function: Callable, items: Sequence) -> Iterable:
         return pool.map(function, items) if count > 1 and len(items) > 1 else map(function, items)
 
-    with _blas().limit(limits=1):
+    with _single_threaded_blas:
         try:
             yield mapper
         finally:

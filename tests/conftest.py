@@ -13,11 +13,21 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def file_or_skip(name):
+    if not (data_folder() / name).exists() and not os.environ.get("HTMLIB_REQUIRE_DATA"):
+        pytest.skip(f"{name} is not in HTMLIB_DATA")
+    return data_folder() / name
+
+
 def benchmark_or_skip(name):
-    files = BENCHMARKS[name].train.files + BENCHMARKS[name].test.files
-    if not all((data_folder() / file).exists() for file in files) and not os.environ.get("HTMLIB_REQUIRE_DATA"):
-        pytest.skip(f"{name.upper()} is not in HTMLIB_DATA")
+    for file in BENCHMARKS[name].train.files + BENCHMARKS[name].test.files:
+        file_or_skip(file)
     return htmlib.load_dataset(name)
+
+
+@pytest.fixture(scope="session")
+def coil_zip():
+    return file_or_skip("coil-20-proc.zip")
 
 
 @pytest.fixture(scope="session")

@@ -77,3 +77,21 @@ FORMS = {
     "uneven light": uneven_light,
     "rotated JPEG": rotated_jpeg,
 }
+
+
+def write_folder(root, pictures, labels):
+    paths = [root / str(label) / f"{number:03}.png" for number, label in enumerate(labels)]
+    for path, picture in zip(paths, pictures, strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(path)
+    return paths
+
+
+def assert_holds(data, split, labels=None):
+    """Whatever the order and the split, the same images with the same labels."""
+
+    def content(images, labels):
+        return sorted(zip(labels.tolist(), map(bytes, images), strict=True))
+
+    found = content(np.r_[data.train.images, data.test.images], np.r_[data.train.labels, data.test.labels])
+    assert found == content(split.images, split.labels if labels is None else labels)

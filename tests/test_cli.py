@@ -1,12 +1,15 @@
+import io
 import subprocess
 import sys
 
 import nbformat
 import numpy as np
 import pytest
-from forms import drawn_seven
+from forms import drawn_seven, write_folder
 from PIL import Image
+from stopping import posix_only
 
+from htmlib import SingleLevelHTM
 from htmlib.batch import running
 from htmlib.cli import main
 
@@ -42,8 +45,8 @@ def test_without_usps_a_run_says_so_and_uses_digits(series, capsys):
     main(["run", "-p", "loud", "false", "-p", "n_groups", "auto"])
     said, out = capsys.readouterr(), series / "runs" / "digits"
     assert "USPS is out of reach" in said.err and "Scorecard" in said.out
-    assert "digits False auto" in (out / "00_tiny.html").read_text()
-    assert '<a href="00_tiny.html">00 · &lt;Tiny&gt;</a>' in (out / "index.html").read_text()
+    assert "digits False auto" in (out / "00_tiny.html").read_text(encoding="utf-8")
+    assert '<a href="00_tiny.html">00 · &lt;Tiny&gt;</a>' in (out / "index.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -76,7 +79,7 @@ def test_train_then_predict(digits, tmp_path, capsys):
     main(["predict", str(model), str(seven)])
     assert capsys.readouterr().out.startswith(f"{seven}\tseven\t")
     assert "exists already" in refusal(capsys, "train", data, "--out", model)
-    assert "not a readable picture" in refusal(capsys, "predict", model, data)
+    assert "not a readable picture" in refusal(capsys, "predict", model, __file__)
     assert "No such file" in refusal(capsys, "predict", tmp_path / "none.npz", seven)
     assert "not an htmlib model" in refusal(capsys, "predict", data, seven)
 
@@ -101,3 +104,21 @@ def test_importing_compiles_nothing():
     code += "print([len(kernel.signatures) for kernel in gc.get_objects() if type(kernel) is CPUDispatcher])"
     counts = eval(subprocess.check_output([sys.executable, "-c", code]))
     assert len(counts) > 20 and not any(counts)
+
+
+def test_a_run_keeps_a_page_that_it_did_not_write(series, capsys):
+    (series / "index.html").write_text("mine", encoding="utf-8")
+    assert "will not be replaced" in refusal(capsys, "run", "--dataset", "digits", "--out", series)
+    assert (series / "index.html").read_text(encoding="utf-8") == "mine"
+
+
+@posix_only
+def test_rows_survive_a_tab_in_a_name_and_a_console_that_is_not_utf8(few, tmp_path, monkeypatch):
+    model = SingleLevelHTM("16_8_0_2").fit(few.images, np.array(["零", "a\tb"])[few.labels % 2])
+    model.save(tmp_path / "model.npz")
+    write_folder(tmp_path / "in", few.images[:4], ["x\ty\n"] * 4)
+    monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    main(["predict", str(tmp_path / "model.npz"), str(tmp_path / "in")])
+    console.seek(0)
+    answers = [line.split("\t")[1:] for line in console.read().splitlines()]
+    assert answers == [[["\\u96f6", "a\\tb"][label % 2]] for label in few.labels[:4]]

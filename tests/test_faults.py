@@ -11,6 +11,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+from stopping import STOPS, posix_only
 
 import htmlib
 from htmlib.study.store import read_rows
@@ -19,7 +20,8 @@ ROOT = Path(__file__).parent.parent
 HEED_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # background jobs ignore it
 COMMAND = [sys.executable, "-c", HEED_CTRL_C + "from htmlib.cli import main; main()"]
 # Root ignores file permissions until it gives up the capability to.
-AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.name == "posix" and os.geteuid() == 0 else []
+pytestmark = posix_only
 
 
 def wait_until(condition, process):
@@ -34,7 +36,7 @@ def saved(flat_model, tmp_path):
     return tmp_path / "model.npz"
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", STOPS)
 def test_a_stopped_save_leaves_the_old_model_and_the_next_succeeds(flat_model, saved, stop):
     code, before = HEED_CTRL_C + "import htmlib, sys; model = htmlib.load_model(sys.argv[1])\n", saved.read_bytes()
     code += "model.examples_ = model.examples_.repeat(2000, axis=0); model.save(sys.argv[1])"  # takes seconds
@@ -88,6 +90,8 @@ def test_a_read_only_install_on_a_path_with_spaces_and_accents(tmp_path):
         assert str(install) in htmlib_command("run", "--dataset", "digits", "--out", install / "notebooks").stderr
         done = htmlib_command("run", "00", "--dataset", "digits")
         assert done.returncode == 0, done.stderr
-        assert "test set is read correctly" in (work / "runs" / "digits" / "00_start_here.html").read_text()
+        assert "test set is read correctly" in (work / "runs" / "digits" / "00_start_here.html").read_text(
+            encoding="utf-8"
+        )
     finally:
         subprocess.run(["chmod", "-R", "u+w", install], check=True)

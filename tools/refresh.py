@@ -12,6 +12,7 @@ import nbformat
 import pandas as pd
 
 from htmlib.batch.running import choose_notebooks, run_series
+from htmlib.study.spreadsheets import guarded
 from htmlib.study.store import read_rows
 
 ROOT = Path(__file__).parent.parent
@@ -24,13 +25,13 @@ def ship_results(replace: bool) -> None:
         target, new = ROOT / "data" / "results" / table.name, read_rows(table)
         old = read_rows(target)
         kept = [] if replace or old.empty else [old[~old.key.isin(new.key)]]
-        pd.concat([*kept, new]).to_csv(target, index=False)
-    shutil.rmtree(WORK / "results", ignore_errors=True)
+        guarded(pd.concat([*kept, new])).to_csv(target, index=False)
+        table.unlink()
 
 
 def ship_notebook(source: Path) -> None:
     """Keep the outputs, and drop what belongs to one run: its parameters, paths and times."""
-    notebook = nbformat.read(WORK / source.name, 4)
+    notebook = nbformat.read(WORK / "usps" / source.name, 4)
     notebook.cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
     for cell in notebook.cells:
@@ -51,13 +52,17 @@ def main() -> None:
     if arguments.recompute and (arguments.notebooks or arguments.usps_only):
         parser.error("--recompute replaces whole tables, so it needs all the notebooks and both data sets")
     for dataset in ("usps",) if arguments.usps_only else ("digits", "usps"):
-        run_series(arguments.notebooks, dataset, WORK, arguments.recompute, {}, TIMEOUT)
+        (WORK / dataset).mkdir(parents=True, exist_ok=True)
+        (WORK / "results").mkdir(exist_ok=True)
+        if not (link := WORK / dataset / "results").is_symlink():  # the rows on MNIST and SDIGIT serve both runs
+            link.symlink_to(WORK / "results")
+        run_series(arguments.notebooks, dataset, WORK / dataset, arguments.recompute, {}, TIMEOUT)
     if any((WORK / "results").glob("*.csv")):
         ship_results(replace=arguments.recompute)
-        run_series(arguments.notebooks, "usps", WORK, False, {}, TIMEOUT)
+        run_series(arguments.notebooks, "usps", WORK / "usps", False, {}, TIMEOUT)
     for source in choose_notebooks(arguments.notebooks):
         ship_notebook(source)
-    shutil.copytree(WORK / "figures", ROOT / "figures", dirs_exist_ok=True)
+    shutil.copytree(WORK / "usps" / "figures", ROOT / "figures", dirs_exist_ok=True)
     shutil.rmtree(WORK)
 
 

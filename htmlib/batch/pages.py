@@ -11,7 +11,7 @@ from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from htmlib.runtime import atomic_write
+from htmlib.study.outputs import Outputs
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 TEMPLATE = """{% extends "lab/index.html.j2" %}
@@ -58,11 +58,6 @@ def _tidy(notebook: nbformat.NotebookNode) -> None:
             output.get("data", {}).pop(WIDGET_VIEW, None)
 
 
-def _write(path: Path, text: str) -> None:
-    with atomic_write(path) as draft:
-        draft.write_text(text, encoding="utf-8")
-
-
 def _title(notebook: nbformat.NotebookNode) -> str:
     return notebook.cells[0].source.splitlines()[0].lstrip("# ")
 
@@ -70,11 +65,12 @@ def _title(notebook: nbformat.NotebookNode) -> str:
 def publish(notebook: nbformat.NotebookNode, target: Path) -> None:
     """Write an executed notebook to `target`, and its page beside it."""
     _tidy(notebook)
-    _write(target, nbformat.writes(notebook))
+    out = Outputs(target.parent)
+    out.write(target.name, nbformat.writes(notebook).encode())
     markdown = MarkdownWithMath(renderer=_Renderer(escape=False))
     exporter = HTMLExporter(raw_template=TEMPLATE, filters={"markdown2html": lambda text: markdown.render(text)})
     page, _ = exporter.from_notebook_node(notebook, {"metadata": {"name": _title(notebook)}})
-    _write(target.with_suffix(".html"), page)
+    out.write(f"{target.stem}.html", page.encode())
 
 
 def write_index(out: Path, name: str, series: Sequence[Path], scorecard: pd.DataFrame) -> None:
@@ -82,4 +78,4 @@ def write_index(out: Path, name: str, series: Sequence[Path], scorecard: pd.Data
     titles = {path.stem: _title(nbformat.read(path, 4)) for path in series if (out / f"{path.stem}.html").exists()}
     links = "".join(f'<li><a href="{stem}.html">{html.escape(title)}</a></li>' for stem, title in titles.items())
     table = scorecard.to_html(index=False, border=0, na_rep="")
-    _write(out / "index.html", INDEX.format(name=html.escape(name), links=links, scorecard=table))
+    Outputs(out).write("index.html", INDEX.format(name=html.escape(name), links=links, scorecard=table).encode())

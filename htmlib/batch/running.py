@@ -16,7 +16,7 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from htmlib.batch.pages import publish, write_index
 from htmlib.batch.parameters import parse_parameters
 from htmlib.data.loading import NAMED, load_dataset
-from htmlib.runtime import check_writable
+from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import scorecard, summary
 from htmlib.study.store import Store, shipped
 
@@ -73,10 +73,11 @@ def run_series(
     notebooks = choose_notebooks(numbers)
     parameters = parse_parameters(notebooks, given)
     data = load_dataset(dataset)
-    out = (out or Path("runs") / data.name).expanduser().absolute()
-    if out.resolve() == shipped("notebooks").resolve():
+    if out and out.expanduser().resolve() == shipped("notebooks").resolve():
         raise ValueError(f"--out {out} would overwrite the notebooks themselves; choose another folder.")
-    check_writable(out)
+    outputs = Outputs.claim(data, out)
+    out = outputs.folder.absolute()
+    outputs.check("index.html", *(notebook.stem + suffix for notebook in notebooks for suffix in (".ipynb", ".html")))
     print(f"{data}\nWriting to {out}", flush=True)
     for noisy in ("papermill", "asyncio"):  # they log tracebacks of failures and of Ctrl-C, which we report in a line
         logging.getLogger(noisy).setLevel(logging.CRITICAL)

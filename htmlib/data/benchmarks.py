@@ -25,6 +25,7 @@ DOWNLOAD_HASHES = {
     "t10k-images-idx3-ubyte.gz": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
     "t10k-labels-idx1-ubyte.gz": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
 }
+GZIP_MAGIC = b"\x1f\x8b"
 TIMEOUT = 10  # seconds without an answer
 
 
@@ -90,18 +91,26 @@ def data_folder() -> Path:
     return Path(os.environ.get("HTMLIB_DATA") or cache_folder()).expanduser().absolute()
 
 
+def _fetch(url: str, target: str, _: object) -> None:
+    """A network's login page arrives in the place of any file, and means that the site is out of reach."""
+    pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)(url, target, None)
+    with open(target, "rb") as arrived:
+        if arrived.read(len(GZIP_MAGIC)) != GZIP_MAGIC:
+            raise OSError(None, "a page came in its place, perhaps the network's login")
+
+
 def _download(path: Path, sites: tuple[str, ...]) -> None:
-    """pooch moves a download into place only once its hash is right."""
+    """Try each site in turn. pooch moves a download into place only once its hash is right."""
     mirror = os.environ.get("HTMLIB_MIRROR")
+    failure: OSError | ValueError
     for site in [mirror.rstrip("/") + "/"] if mirror else sites:
         try:
-            download = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)
-            pooch.retrieve(site + path.name, DOWNLOAD_HASHES[path.name], path.name, path.parent, downloader=download)
+            pooch.retrieve(site + path.name, DOWNLOAD_HASHES[path.name], path.name, path.parent, downloader=_fetch)
             return
-        except ValueError as error:
-            raise ValueError(f"{site}{path.name} is not the published file (its SHA-256 differs); not kept.") from error
-        except OSError as error:
+        except (OSError, ValueError) as error:
             failure = error
+    if not isinstance(failure, OSError):
+        raise ValueError(f"{site}{path.name} is not the published file (its SHA-256 differs); not kept.") from failure
     cause = failure.strerror or type(failure).__name__
     raise Unavailable(
         f"{path.name} is not in {path.parent}, and its download failed ({cause}). Get the data "

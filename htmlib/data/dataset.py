@@ -1,7 +1,9 @@
 """Labelled images, split into a training set and a test set."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,11 @@ import numpy as np
 def short_digest(*parts: str) -> str:
     """Twelve hexadecimal digits that stand for some texts."""
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
+
+
+def fingerprints(images: Iterable[np.ndarray]) -> np.ndarray:
+    """A value for each image, which only its copies share."""
+    return np.array([hashlib.sha1(image.tobytes(), usedforsecurity=False).digest() for image in images])
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,12 +40,19 @@ class Split:
         """The same split without its mislabelled or unreadable images."""
         return self[np.delete(np.arange(len(self)), self.defects)]
 
-    def divide(self, share: float, seed: int = 0) -> tuple["Split", "Split"]:
-        """Hold out a seeded `share` of each class; every class keeps at least one image."""
+    def divide(self, share: float, seed: int = 0, sources: np.ndarray | None = None) -> tuple["Split", "Split"]:
+        """Hold out a seeded `share` of each class; every class keeps at least one image.
+
+        Copies stay on one side. They are equal images, or those with equal `sources`.
+        """
+        sources = fingerprints(self.images) if sources is None else sources
+        _, first, copy_of = np.unique(sources, return_index=True, return_inverse=True)
+        is_original = np.isin(np.arange(len(self)), first)
         rng, held = np.random.default_rng(seed), np.zeros(len(self), bool)
         for label in np.unique(self.labels):
-            members = rng.permutation(np.flatnonzero(self.labels == label))
+            members = rng.permutation(np.flatnonzero((self.labels == label) & is_original))
             held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
+        held = held[first[copy_of]]
         return self[~held], self[held]
 
     def per_class(self, count: int, seed: int = 0) -> "Split":
@@ -56,12 +70,17 @@ class Split:
 
 @dataclass(frozen=True)
 class Dataset:
-    """A named training set and test set. `note` says how the split was made, if htmlib made it."""
+    """A named training set and test set.
+
+    `note` says what was done to a user's own data. `distortion` is the strength of distortions to train with, where
+    a recipe's own would not suit.
+    """
 
     name: str
     train: Split
     test: Split
     note: str = ""
+    distortion: float | None = None
 
     def __repr__(self) -> str:
         counts = f"{self.title}: {len(self.classes)} classes; training {self.train}; test {len(self.test)}"
@@ -80,13 +99,18 @@ class Dataset:
     def side(self) -> int:
         return max(self.train.images.shape[1:])
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What to give a `HierarchicalHTM` for this data, beside its recipe."""
+        return {} if self.distortion is None else {"distortion": self.distortion}
+
     def is_from(self, name: str) -> bool:
         """Whether this is the named data set, or its validation split."""
         return self.name.removesuffix("-validation") == name
 
     def validation(self, share: float = 0.2) -> "Dataset":
         """The training set alone, with a seeded part of it in the place of the test set."""
-        return Dataset(f"{self.name}-validation", *self.train.divide(share), note=self.note)
+        return Dataset(f"{self.name}-validation", *self.train.divide(share), self.note, self.distortion)
 
     def digest(self) -> str:
         """A short name for exactly these images and labels."""

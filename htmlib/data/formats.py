@@ -1,14 +1,16 @@
-"""Files of labelled images: IDX, Keras's `.npz` and LIBSVM. Readers give pixels and labels as they are."""
+"""Files of labelled images: IDX, `.npz` and LIBSVM. Readers give pixels and labels as they are."""
 
 import bz2
 import gzip
 import io
 import math
+import re
 import zipfile
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
+from scipy.sparse import csr_array
+from sklearn.datasets import load_svmlight_files
 
 from htmlib.imaging import MAX_SIDE
 
@@ -42,12 +44,18 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def square(rows: np.ndarray) -> np.ndarray:
-    """Flat rows as square images."""
-    side = math.isqrt(rows.shape[1])
-    if side**2 != rows.shape[1] or side < 2:
-        raise ValueError(f"its rows have {rows.shape[1]} pixels beside the label, which make no square image")
-    return rows.reshape(-1, side, side)
+def not_square(count: int) -> str:
+    return f"its rows have {count} pixels beside the label, which make no square image; give their width (--width)"
+
+
+def unflatten(rows: np.ndarray, width: int | None) -> np.ndarray:
+    """Flat rows as images of `width`, or as square ones."""
+    count = rows.shape[1]
+    if not width and (count < 4 or math.sqrt(count) % 1):
+        raise ValueError(not_square(count))
+    if width and count % width:
+        raise ValueError(f"its rows have {count} pixels beside the label, which make no image {width} wide")
+    return rows.reshape(len(rows), -1, width or math.isqrt(count))
 
 
 def read_idx(path: Path) -> np.ndarray:
@@ -62,22 +70,47 @@ def read_idx(path: Path) -> np.ndarray:
     return values.reshape(shape).copy()
 
 
-def read_npz(path: Path) -> list[Labelled]:
-    """`x_train` and `y_train`, then `x_test` and `y_test` if they are there."""
+def read_npz(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an `.npz` file by their names."""
     with zipfile.ZipFile(path) as archive:
         _check_bytes(sum(member.file_size for member in archive.infolist()))
     with np.load(path) as arrays:
-        names = {name.lower(): name for name in arrays}
-        parts = ["train", "test"] if {"x_test", "y_test"} & set(names) else ["train"]
-        if missing := [f"{axis}_{part}" for part in parts for axis in "xy" if f"{axis}_{part}" not in names]:
-            raise ValueError(f"it lacks {' and '.join(missing)}; its arrays are {', '.join(arrays)}")
-        return [(arrays[names[f"x_{part}"]], arrays[names[f"y_{part}"]]) for part in parts]
+        return dict(arrays)
 
 
-def read_libsvm(content: bytes) -> Labelled:
-    """`label index:value …` lines. Zeros are left out there, so rows are filled up to the next square."""
-    rows, labels = load_svmlight_file(io.BytesIO(content), dtype=np.float32)
-    side = math.isqrt(rows.shape[1] - 1) + 1
-    check_size(rows.shape[0], side, side)
-    rows.resize(rows.shape[0], side**2)
-    return rows.toarray(), labels
+def is_libsvm(content: bytes) -> bool:
+    return bool(re.search(rb"^[ \t]*[-+.\de]+[ \t]+\d+:[-+.\de]+[ \t]+\d+:", content[:100_000], re.MULTILINE))
+
+
+def _likeliest_width(rows: csr_array) -> int:
+    """A pixel is like the one below it, so the width is the distance at which a row best matches itself."""
+    some = rows[:300].toarray()
+    some -= some.mean(0)
+    likeness = np.array([np.sum(some[:, lag:] * some[:, :-lag]) for lag in range(1, MAX_SIDE + 2)])
+    peaks = (likeness[1:-1] > likeness[:-2]) & (likeness[1:-1] > likeness[2:])
+    return int(np.argmax(np.where(peaks, likeness[1:-1], -np.inf))) + 2
+
+
+def read_libsvm(contents: list[bytes], width: int | None, first_index: int | None) -> list[Labelled]:
+    """`label index:value …` lines, of files that belong together.
+
+    The format leaves zeros out, and states neither the images' width nor whether indices start at 0 or at 1.
+    """
+    loaded = load_svmlight_files([io.BytesIO(content) for content in contents], dtype=np.float32, zero_based=True)
+    parts, labels = loaded[::2], loaded[1::2]
+    least, most = min(part.indices.min(initial=2**30) for part in parts), parts[0].shape[1] - 1
+    first = min(least, 1) if first_index is None else first_index
+    side = width or math.isqrt(max(most - first, 0)) + 1
+    check_size(sum(map(len, labels)), math.ceil(most / side), side)
+    if not width and side >= 6 and (likeliest := _likeliest_width(parts[0])) != side:
+        raise ValueError(
+            f"LIBSVM does not state the images' width, which may be {likeliest}; give it as width (--width)"
+        )
+    if first_index is None and least > 0 and most != side**2:
+        raise ValueError("LIBSVM does not state whether its indices start at 0 or 1; give first_index (--first-index)")
+    if least < first:
+        raise ValueError(f"it has an index of 0, so first_index cannot be {first}")
+    height = max(side, math.ceil((most + 1 - first) / side))
+    for part in parts:
+        part.resize(part.shape[0], first + height * side)
+    return [(part[:, first:].toarray().reshape(-1, height, side), own) for part, own in zip(parts, labels, strict=True)]

@@ -2,16 +2,21 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 
+from htmlib.data.assembling import assemble
 from htmlib.data.benchmarks import load_benchmark
 from htmlib.data.dataset import Dataset, Split
-from htmlib.data.own import load_own
+from htmlib.data.finding import read_parts
+from htmlib.data.parts import Layout, Part, naming
 from htmlib.data.sdigit import sdigit
+from htmlib.imaging import check_side
+from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime import Unavailable
 
 
@@ -39,8 +44,19 @@ NAMED = {
 }
 
 
-def load_dataset(source: str | os.PathLike) -> Dataset:
+def load_dataset(
+    source: str | os.PathLike,
+    *,
+    size: int | None = None,
+    framing: str = "auto",
+    distortion: float | None = None,
+    label_column: str | int | None = None,
+    width: int | None = None,
+    first_index: int | None = None,
+) -> Dataset:
     """Load a data set as uint8 images (n, height, width), ink bright on 0, and their labels.
+
+    The `note` of your own data says what was chosen, and what was passed over.
 
     Parameters
     ----------
@@ -48,15 +64,41 @@ def load_dataset(source: str | os.PathLike) -> Dataset:
         "usps" or "mnist", read from `HTMLIB_DATA` and downloaded if missing; "digits" or "sdigit", which
         need no network; "auto", which is USPS if it can be had and otherwise digits; or the path of a
         folder of class folders, or of a `.npz`, IDX, LIBSVM, CSV or text file.
+    size : int, optional
+        The longer side of the images, up to 64. By default it is chosen to suit the pictures.
+    framing : {"auto", "mark", "whole"}
+        Crop each picture to the one mark in it, or resize it whole. "auto" chooses from the training pictures.
+    distortion : float, optional
+        Kept as the data set's `distortion`, for training. By default 0 where a mark's place is its class.
+    label_column : str or int, optional
+        Of a table: the name of its label column, or its number counted from 1.
+    width : int, optional
+        Of images that are stored as flat rows.
+    first_index : {0, 1}, optional
+        Of a LIBSVM file: the index of the first pixel.
 
     Examples
     --------
     >>> load_dataset("digits").train.images.shape
     (1258, 16, 16)
     """
+    layout = Layout(label_column, width, first_index)
+    if framing not in FRAMINGS:
+        raise ValueError(f"There is no framing {framing!r}; choose from {', '.join(FRAMINGS)}.")
+    if distortion is not None and not 0 <= distortion < np.inf:
+        raise ValueError(f"distortion must be 0 or more; got {distortion}.")
+    size = None if size is None else check_side(size)
     if isinstance(source, str) and source in NAMED:
-        return NAMED[source]()
-    path = Path(source).expanduser()
-    if not path.exists():
+        data = NAMED[source]()
+        if size or framing != "auto":
+            splits = {"its training set": data.train, "its own": data.test}
+            parts = [Part(split.images, split.labels.astype(str), name) for name, split in splits.items()]
+            data = assemble(f"{data.name}-resized", parts, [], size, framing)
+    elif (path := Path(source).expanduser()).exists():
+        path = Path(os.path.abspath(path))
+        with naming(path):
+            parts, notes = read_parts(path, layout, shrinks=size is not None)
+            data = assemble(f"own-{path.name.split('.')[0]}", parts, notes, size, framing)
+    else:
         raise FileNotFoundError(f"{source} is neither a file, a folder, nor one of {', '.join(NAMED)}.")
-    return load_own(path.resolve())
+    return data if distortion is None else replace(data, distortion=distortion)

@@ -1,123 +1,83 @@
-"""CSV and text tables with an image in each row: a label column, pixel columns and perhaps a header."""
+"""CSV and text tables with an image in each row: which column is the label, and which are pixels."""
 
-import csv
-import io
 import math
 import re
-import warnings
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from htmlib.data.formats import Labelled, check_size
+from htmlib.data.cells import Cells, numbers, read_cells
+from htmlib.data.formats import not_square
+from htmlib.data.labels import are_fractions, check_spelling
 
 LABEL_NAMES = {"label", "labels", "class", "target", "digit", "category", "y"}
 INDEX_NAMES = {"", "id", "index", "unnamed: 0"}
 TOTALS = {"total", "totals", "sum", "mean", "average"}
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+UNCLEAR = "its label column is unclear{}; give its name or number as label_column (--label-column)"
 
 
-def _split(line: str, separator: str) -> list[str]:
-    line = " ".join(line.split()) if separator == " " else line
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+def _named_pixels(names: dict[int, str]) -> list[int]:
+    """Columns named like pixel1, pixel2, … in the order of their numbers, if most are."""
+    found = {column: match for column, name in names.items() if (match := re.fullmatch(r"(\D+)(\d+)", name))}
+    stem, count = max(Counter(match[1] for match in found.values()).items(), key=lambda pair: pair[1], default=("", 0))
+    columns = [column for column in found if found[column][1] == stem] if count > len(names) / 2 else []
+    return sorted(columns, key=lambda column: int(found[column][2]))
 
 
-def _filled(line: str, separator: str) -> int:
-    return sum(map(bool, _split(line, separator)))
+def _could_be_labels(column: pd.Series, neighbour: pd.Series) -> bool:
+    """Words, or whole numbers that neither stay the same nor follow the next column, as a corner pixel does."""
+    values = numbers(column)
+    if values.isna().mean() > 0.5:
+        return True
+    is_corner = (values == numbers(neighbour)).mean() > 0.8 or values.value_counts(normalize=True).max() >= 0.9
+    return not is_corner and (values.dropna() % 1 == 0).all()
 
 
-def _is_header(cells: list[str]) -> bool:
-    """Names, or the column numbers that pandas writes."""
-    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
-    counted = any(numbers == [str(first + i) for i in range(len(numbers))] for first in (0, 1))
-    return counted or len(numbers) < len(cells) / 2
-
-
-def _numbers(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    return pd.to_numeric(column.astype(str).str.strip().str.replace("−", "-"), errors="coerce")
-
-
-def _label_column(table: pd.DataFrame, names: dict[int, str]) -> int:
-    """The one that the header names; else whichever of the first and the last is no corner pixel."""
-    if len(named := [column for column in table if names.get(column) in LABEL_NAMES]) == 1:
-        return named[0]
-    ends = {column: _numbers(table[column]) for column in table.columns[[0, -1]]}
-    found = [column for column, values in ends.items() if values.isna().mean() > 0.5]
-    found = found or [column for column, v in ends.items() if v.nunique() > 1 and (v.dropna() % 1 == 0).all()]
-    if len(found) == 2:  # a corner is nearly always background
-        found = [column for column in found if table[column].value_counts(normalize=True).max() < 0.9]
+def _label_column(cells: Cells, columns: list[int], width: int | None) -> int | None:
+    """The one that the header names, or else the only one that can be; None if the table has no labels."""
+    table, pixels = cells.table, _named_pixels(cells.names)
+    found = [column for column in columns if cells.names.get(column) in LABEL_NAMES]
+    if not found and pixels:  # a column in which nothing repeats names the rows
+        found = [column for column in columns if column not in pixels]
+        if all(table[column].is_unique for column in found):
+            return None
+    elif not found:
+        if (len(columns) % width if width else math.sqrt(len(columns)) % 1) == 0:  # just enough for an image
+            return None
+        ends = {columns[0]: columns[1], columns[-1]: columns[-2]}
+        found = [end for end, neighbour in ends.items() if _could_be_labels(table[end], table[neighbour])]
+        if not width and math.sqrt(len(columns) - 1) % 1:
+            raise ValueError(not_square(len(columns) - 1))
     if len(found) != 1:
-        raise ValueError("its label column is unclear; add a header row that names it 'label'")
+        raise ValueError(UNCLEAR.format(f" ({' or '.join(map(cells.title, found))}?)" if found else ""))
     return found[0]
 
 
-def _pixel_columns(table: pd.DataFrame, names: dict[int, str]) -> list[int]:
-    """Columns named like pixel1, pixel2, … in the order of their numbers; without such names, all in turn."""
-    named = {column: re.fullmatch(r"(\D*)(\d+)", names.get(column, "")) for column in table}
-    stems = Counter(match[1] for match in named.values() if match)
-    for stem, count in stems.most_common(1):
-        if count > table.shape[1] / 2 and (count == math.isqrt(count) ** 2):
-            numbers = {column: int(match[2]) for column, match in named.items() if match and match[1] == stem}
-            return sorted(numbers, key=numbers.__getitem__)
-    return list(table)
-
-
-def _words(labels: pd.Series) -> np.ndarray:
-    """Labels as text. Single letters may differ in case alone; words that do may be typing slips."""
-    words = labels.str.normalize("NFKC").str.strip()
-    spellings: dict[str, str] = {}
-    for word in words.unique():
-        if len(word) > 1 and (other := spellings.setdefault(word.casefold().rstrip(".,;"), word)) != word:
-            raise ValueError(f"its labels {other!r} and {word!r} may be one class; spell them alike or further apart")
-    return words.to_numpy(str)
-
-
-def _parse(text: str) -> tuple[pd.DataFrame, dict[int, str], list[int]]:
-    """The cells, the header's names, and each row's line number."""
-    lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t,;|"`\x1a')}
-    if not lines:
-        raise ValueError("it is empty")
-    typical = max(list(lines.values())[len(lines) // 2 :][:3], key=len)
-    separator = next((mark for mark in "\t;|," if _filled(typical, mark) > 4), " ")
-    width = _filled(typical, separator)
-    check_size(len(lines), *[math.isqrt(width)] * 2)
-    while _filled(lines[first := next(iter(lines))], separator) <= max(width / 2, 1) < width:
-        del lines[first]
-    header = _split(lines.pop(first).lstrip("#"), separator) if _is_header(_split(lines[first], separator)) else []
-    if not lines:
-        raise ValueError("it has a header but no rows")
-    decimal = "," if separator != "," and any(re.search(r"\d,\d", line) for line in lines.values()) else "."
-    table = pd.read_csv(
-        io.StringIO("\n".join(lines.get(number, "") for number in range(1, max(lines) + 1))),
-        sep=r"\s+" if separator == " " else separator,
-        header=None,
-        decimal=decimal,
-        skipinitialspace=True,
-        keep_default_na=False,
-        na_values=[""],
-    )
-    return table.dropna(axis=1, how="all"), dict(enumerate(map(str.lower, header))), list(lines)
-
-
-def read_table(text: str) -> Labelled:
-    """Flat pixels and labels. Empty rows, a title above the table and a total under it are passed over."""
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # bad cells are named below
-        table, names, lines = _parse(text)
-    table = table.drop(columns=[column for column in table if names.get(column) in INDEX_NAMES])
-    if table.shape[1] < 5:
+def read_table(
+    text: str, label_column: str | int | None = None, width: int | None = None
+) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
+    """Flat pixels, labels if it has any, and what was passed over."""
+    cells = read_cells(text)
+    table, notes = cells.table, cells.notes
+    chosen = None if label_column is None else cells.find(label_column)
+    columns = [column for column in table if cells.names.get(column) not in INDEX_NAMES or column == chosen]
+    if len(columns) < 4 + (not width):
         raise ValueError("it is no table of images: a row needs a label and at least 4 pixels")
-    labels = table.pop(_label_column(table, names))
-    if str(labels.iloc[-1]).strip().lower() in TOTALS and (labels == labels.iloc[-1]).sum() == 1:
-        table, labels = table.iloc[:-1], labels.iloc[:-1]
-    table = table[_pixel_columns(table, names)]
-    pixels = np.column_stack([_numbers(table[column]).to_numpy(np.float32) for column in table])
-    if (bad := np.argwhere(~np.isfinite(pixels))).size:
-        row, column = bad[0]
-        found = "nothing" if pd.isna(cell := table.iat[row, column]) else repr(str(cell))
-        raise ValueError(f"line {lines[row]}, column {table.columns[column] + 1} holds {found}, not a number")
-    if labels.isna().any():
-        raise ValueError(f"line {lines[labels.isna().argmax()]} has no label")
-    return pixels, labels.to_numpy() if pd.api.types.is_numeric_dtype(labels) else _words(labels.astype(str))
+    label = chosen if chosen in columns else _label_column(cells, columns, width) if label_column is None else None
+    pixels = _named_pixels(cells.names) or [column for column in columns if column != label]
+    used = {label, *pixels}
+    if others := [cells.title(column) for column in columns if column not in used]:
+        notes.append(f"Columns that were not used: {', '.join(others)}.")
+    if label is None:
+        return cells.values(pixels), None, notes
+    labels = cells.texts(label)
+    if labels[-1].lower() in TOTALS and np.sum(labels == labels[-1]) == 1:
+        notes.append(f"Its last row, {labels[-1]!r}, was passed over.")
+        cells.table, labels = table.iloc[:-1], labels[:-1]
+    if (labels == "").any():
+        raise ValueError(f"line {cells.lines[(labels == '').argmax()]} has no label")
+    if chosen is None and are_fractions(labels):
+        raise ValueError(UNCLEAR.format(f": {cells.title(label)} holds fractions"))
+    check_spelling(labels)
+    return cells.values([column for column in pixels if column != label]), labels, notes

@@ -12,14 +12,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from htmlib.imaging import MAX_SIDE
+from htmlib.imaging import MAX_SIDE, rescale
 from htmlib.model.files import write_model
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
+from htmlib.model.pixels import are_faint, check_scale, training_range
+from htmlib.preparing import choosing
+from htmlib.preparing.preparation import Preparation, preparation_of, prepared
 
-N_EXAMPLES = 1000  # training images that a model keeps, to frame pictures by and to rehearse
-OVERSHOOT = 1.0  # how far values may lie outside the pixel range, in widths of that range
-SLIVER = 0.02  # a batch with ink must span more of the range than this
+N_EXAMPLES = 1000  # training images that a model keeps, to rehearse
 COMMON_CONSTRAINTS: dict[str, list] = {
     "pixel_range": ["array-like", None],
     "image_shape": ["array-like", None],
@@ -36,6 +37,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     random_state: Any
     network_: Network
     classes_: np.ndarray
+    preparation_: Preparation
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,27 +66,35 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Learn the image shape, pixel range and classes; give uint8 images and class numbers."""
+        """Learn the image shape, pixel range, preparation and classes; give uint8 images and class numbers."""
         self._validate_params()
+        known = preparation_of(X)
         X, shape = _flatten(X)
         pixels, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"Training needs at least two classes; got one class, {self.classes_[0]}.")
-        self.image_shape_ = shape or _unflattened_shape(pixels.shape[1], self.image_shape)
+        self.image_shape_ = shape or _unflattened_shape(pixels.shape[1], self.image_shape or (known and known.shape))
         if max(self.image_shape_) > MAX_SIDE:
             raise ValueError(f"Images of {_size(self.image_shape_)} pixels exceed {MAX_SIDE} a side; shrink them.")
-        low, high = map(float, (pixels.min(), pixels.max()) if self.pixel_range is None else self.pixel_range)
+        usual = (0, 255) if known else training_range(pixels, self.image_shape_)
+        low, high = map(float, usual if self.pixel_range is None else self.pixel_range)
         if pixels.min() == pixels.max():
             raise ValueError(f"The training images are constant: every pixel is {pixels.min()}.")
         if not low < high:
             raise ValueError(f"pixel_range must be (low, high) with low below high; got {self.pixel_range}.")
         self.pixel_range_ = (low, high)
+        self.knows_faint_ = bool(0 < are_faint(pixels, self.pixel_range_).mean() < 0.5)
         images = self._rescale(pixels)
+        is_known = known and (low, high) == (0, 255) and known.shape == self.image_shape_
+        self.preparation_ = known if known and is_known else choosing.like(images, classes, self.pixel_range_)
         kept = choose_patterns(classes, N_EXAMPLES, np.random.default_rng(0))
-        self.examples_, self.example_classes_ = images[kept], classes[kept]
+        self._keep(images[kept], classes[kept])
         return images, classes
+
+    def _keep(self, images: np.ndarray, classes: np.ndarray) -> None:
+        self.examples_, self.example_classes_ = prepared(images, self.preparation_), classes
 
     def _images(self, X: ArrayLike) -> np.ndarray:
         """Check new images against the training images, and give them as uint8."""
@@ -97,17 +107,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         return self._rescale(validate_data(self, X, reset=False))
 
     def _rescale(self, pixels: np.ndarray) -> np.ndarray:
-        (low, high), least, most = self.pixel_range_, float(pixels.min()), float(pixels.max())
-        width = high - low
-        outside = least < low - OVERSHOOT * width or most > high + OVERSHOOT * width
-        if outside or 0 < most - least <= SLIVER * width:
-            raise ValueError(
-                f"Pixel values run from {least:g} to {most:g}, {'far outside' if outside else 'only a sliver of'} "
-                f"the model's pixel range of {low:g} to {high:g}. Scale them like the training images."
-            )
-        if pixels.dtype != np.uint8 or (low, high) != (0, 255):
-            pixels = np.rint((pixels - np.float64(low)) * (255 / width)).clip(0, 255)
-        return np.require(pixels, np.uint8, ["C", "W"]).reshape(-1, *self.image_shape_)
+        check_scale(pixels, self.pixel_range_, self.knows_faint_)
+        return np.require(rescale(pixels, self.pixel_range_), np.uint8, ["C", "W", "E"]).reshape(-1, *self.image_shape_)
 
 
 def _flatten(X: Any) -> tuple[Any, tuple[int, ...] | None]:
@@ -120,7 +121,7 @@ def _flatten(X: Any) -> tuple[Any, tuple[int, ...] | None]:
     return (X.reshape(len(X), X.shape[1] * X.shape[2]), X.shape[1:]) if X.ndim == 3 else (X, None)
 
 
-def _unflattened_shape(count: int, declared: tuple[int, int] | None) -> tuple[int, ...]:
+def _unflattened_shape(count: int, declared: Any) -> tuple[int, ...]:
     side = round(count**0.5)
     if declared is None and side**2 != count:
         raise ValueError(f"Rows of {count} pixels are not square images; give (n, height, width) or image_shape.")

@@ -2,75 +2,124 @@
 
 import json
 import os
+import warnings
 import zipfile
 import zlib
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
+from htmlib.model.geometry import Architecture
 from htmlib.model.network import Network, Node
+from htmlib.preparing import choosing
+from htmlib.preparing.framing import Framing
+from htmlib.preparing.preparation import Preparation, Tones, prepared
 from htmlib.runtime import atomic_write
 
-FORMAT, VERSION = "htmlib model", 1
+FORMAT, VERSION = "htmlib model", 2
+RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Architecture, Framing, Preparation, Tones)}
 
 
-def _plain(value: Any) -> Any:
+def _encode(value: Any) -> Any:
     """JSON for what it lacks. A random generator's state is not kept."""
-    return None if isinstance(value, np.random.RandomState) else np.asarray(value).tolist()
+    if type(value) in RECORDS.values():
+        return {"record": type(value).__name__} | vars(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, np.random.RandomState):
+        return None
+    raise ValueError(f"A model file cannot hold the parameter {value!r}.")
 
 
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+def _decode(value: Any) -> Any:
+    if isinstance(value, dict):
+        parts = {name: _decode(part) for name, part in value.items()}
+        return RECORDS[parts.pop("record")](**parts) if "record" in parts else parts
+    return tuple(map(_decode, value)) if isinstance(value, list) else value
+
+
+def _full_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def write_model(model: Any, path: str | os.PathLike) -> None:
     """Write a fitted estimator's parameters, learned attributes and network."""
     network: Network = model.network_
     learned = {name: value for name, value in vars(model).items() if name.endswith("_") and name != "network_"}
-    arrays = {name: value for name, value in learned.items() if isinstance(value, np.ndarray)}
+    arrays = {name: learned.pop(name) for name, value in list(learned.items()) if isinstance(value, np.ndarray)}
     objects = {name: arrays.pop(name).tolist() for name in list(arrays) if arrays[name].dtype == object}
+    base = next(kind for kind in type(model).__mro__ if kind.__module__.startswith("htmlib."))
     header = {
         "format": FORMAT,
         "version": VERSION,
-        "estimator": type(model).__name__,
-        "parameters": model.get_params(),
-        "learned": {name: value for name, value in learned.items() if not isinstance(value, np.ndarray)},
+        "estimator": base.__name__,
+        "subclass": None if type(model) is base else _full_name(type(model)),
+        "parameters": {name: getattr(model, name) for name in [*base().get_params(), *model.get_params(deep=False)]},
+        "learned": learned,
         "objects": objects,
-        "network": {name: getattr(network, name) for name in ("shape", "sigma", "powers")},
+        "network": {
+            f.name: getattr(network, f.name) for f in fields(network) if f.name not in ("levels", "priors") and f.init
+        },
         "tables": [[node.table.shape for node in level] for level in network.levels],
     }
     for depth, level in enumerate(network.levels):
         for index, node in enumerate(level):
-            table: Any = node.table
-            parts = {"children": node.children, "coincidences": node.coincidences}
-            parts |= {"links": np.array(table.coords), "table": table.data} if issparse(table) else {"table": table}
-            arrays |= {f"{depth}/{index}/{name}": part for name, part in parts.items()}
-    arrays |= {"priors": network.priors, "header": np.array(json.dumps(header, default=_plain))}
+            parts = {f.name: getattr(node, f.name) for f in fields(node)}
+            table = parts["table"]
+            parts |= {"links": np.array(table.coords), "table": table.data} if issparse(table) else {}
+            arrays |= {f"{depth}/{index}/{name}": part for name, part in parts.items() if part is not None}
+    arrays |= {"priors": network.priors, "header": np.array(json.dumps(header, default=_encode))}
     with atomic_write(Path(path)) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
 def _read_node(arrays: Mapping[str, np.ndarray], prefix: str, shape: list[int]) -> Node:
-    table, links = arrays[f"{prefix}/table"], arrays.get(f"{prefix}/links")
-    table = table if links is None else coo_array((table, tuple(links)), tuple(shape))
-    return Node(arrays[f"{prefix}/children"], arrays[f"{prefix}/coincidences"], table)
+    parts: dict[str, Any] = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+    if "links" in parts:
+        parts["table"] = coo_array((parts["table"], tuple(parts.pop("links"))), tuple(shape))
+    return Node(**parts)
+
+
+def _descendants(kind: Any) -> list[type]:
+    return [found for child in kind.__subclasses__() for found in (child, *_descendants(child))]
+
+
+def _estimator(base: Any, subclass: str | None, parameters: dict[str, Any]) -> Any:
+    """A file never imports anything, so a subclass comes back only if the program has defined it."""
+    kind: Any = {_full_name(kind): kind for kind in _descendants(base)}.get(subclass or "", base)
+    if subclass and kind is base:
+        warnings.warn(
+            f"The model was a {subclass}, which is not defined here; it opens as a {base.__name__}.", stacklevel=5
+        )
+    model = kind(**{name: parameters[name] for name in kind._get_param_names() if name in parameters})
+    vars(model).update(parameters)
+    return model
+
+
+def _from_version_1(header: dict, arrays: Mapping[str, np.ndarray]) -> dict:
+    """Version 1 had no preparation, so one is chosen from the examples. It could also name a subclass."""
+    base = "SingleLevelHTM" if "max_dist_" in header["learned"] else "HierarchicalHTM"
+    preparation = choosing.like(arrays["examples_"], arrays["example_classes_"], header["learned"]["pixel_range_"])
+    learned = header["learned"] | {"preparation_": preparation, "knows_faint_": False}
+    return header | {"estimator": base, "subclass": None, "learned": learned}
 
 
 def _rebuild(header: dict, arrays: Mapping[str, np.ndarray], estimators: Mapping[str, type]) -> Any:
-    parameters, learned, network = (
-        {name: _tuples(value) for name, value in header[part].items()} for part in ("parameters", "learned", "network")
-    )
+    header = header | {part: _decode(header[part]) for part in ("parameters", "learned", "network")}
+    header = _from_version_1(header, arrays) if header["version"] == 1 else header
     levels = [
-        [_read_node(arrays, f"{depth}/{index}", shape) for index, shape in enumerate(shapes)]
+        [_read_node(arrays, f"{depth}/{index}/", shape) for index, shape in enumerate(shapes)]
         for depth, shapes in enumerate(header["tables"])
     ]
-    learned |= {name: np.array(values, object) for name, values in header["objects"].items()}
+    learned = header["learned"] | {name: np.array(values, object) for name, values in header["objects"].items()}
     learned |= {name: arrays[name] for name in arrays if name.endswith("_")}
-    model = estimators[header["estimator"]](**parameters)
-    vars(model).update(learned, network_=Network(levels=levels, priors=arrays["priors"], **network))
+    learned["examples_"] = prepared(learned["examples_"], learned["preparation_"])
+    model = _estimator(estimators[header["estimator"]], header["subclass"], header["parameters"])
+    vars(model).update(learned, network_=Network(levels=levels, priors=arrays["priors"], **header["network"]))
     return model
 
 

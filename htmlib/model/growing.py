@@ -23,14 +23,16 @@ def flows(transitions: csr_array, shares: np.ndarray) -> csr_array:
 
 
 @kernel
-def _george(seeds: np.ndarray, starts: np.ndarray, others: np.ndarray, flow: np.ndarray, size: int) -> np.ndarray:
+def _george(
+    seeds: np.ndarray, starts: np.ndarray, others: np.ndarray, flow: np.ndarray, size: int, neighbours: int
+) -> np.ndarray:
     groups, members = np.full(len(seeds), -1, np.int32), np.empty(size, np.int64)
     for seed in seeds:
         if groups[seed] >= 0:
             continue
         groups[seed], members[0], count, turn = seed, seed, 1, 0
         while turn < count:
-            for _ in range(min(NEIGHBOURS, size - count)):
+            for _ in range(min(neighbours, size - count)):
                 best = -1
                 for k in range(starts[members[turn]], starts[members[turn] + 1]):
                     if groups[others[k]] < 0 and (best < 0 or flow[k] > flow[best]):
@@ -78,9 +80,11 @@ def grow_groups(flow: csr_array, shares: np.ndarray, method: str, size: int) -> 
     """Each coincidence's group, grown to at most `size` by "george" or "maxstab" before small ones join."""
     seeds, links = np.argsort(-flow.sum(0), kind="stable"), csr_array(flow + flow.T).sorted_indices()
     if method == "george":
-        grown = _george(seeds, flow.indptr, flow.indices, flow.data, size)
-    else:
+        grown = _george(seeds, flow.indptr, flow.indices, flow.data, size, NEIGHBOURS)
+    elif method == "maxstab":
         grown = _maxstab(seeds, links.indptr, links.indices, links.data, shares, size)
+    else:
+        raise ValueError(f"There is no grouping method {method!r}; choose from george, maxstab.")
     _, groups, sizes = np.unique(grown, return_inverse=True, return_counts=True)
     large = sizes >= min(SMALLEST, size)
     between = csr_array(_membership(groups).T @ links @ _membership(groups) @ diags_array(large * 1.0))

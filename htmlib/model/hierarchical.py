@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassifier
-from htmlib.model.hsr import BLOCK, Refinement, default_passes, refine
+from htmlib.model.hsr import BLOCK, LOSSES, Refinement, default_passes, refine
 from htmlib.model.messages import SACCADES, posterior
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
@@ -133,7 +133,7 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
             "grouping": [StrOptions({"maxstab", "george", "random"})],
             "power": [Interval(Real, 0, None, closed="neither"), None],
             "selection": [StrOptions({"all", "errors", "boosting"})],
-            "loss": [StrOptions({"cross-entropy", "squared", "uncorrected"})],
+            "loss": [StrOptions(set(LOSSES))],
             "optimizer": [StrOptions({"adam", "sgd"})],
             "saccades": [Interval(Integral, 0, len(SACCADES), closed="left")],
         }
@@ -200,8 +200,7 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all
         old = np.flatnonzero([bytes(example) not in fresh for example in self.examples_])
         old = old[choose_patterns(self.example_classes_[old], N_EXAMPLES - len(new), rng)] if len(old) else old
-        self.examples_ = np.r_[self.examples_[old], images[new]]
-        self.example_classes_ = np.r_[self.example_classes_[old], numbers[new]]
+        self._keep(np.r_[self.examples_[old], images[new]], np.r_[self.example_classes_[old], numbers[new]])
 
     def correct(self, image: ArrayLike, label: Any) -> Self:
         """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""

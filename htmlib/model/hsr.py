@@ -14,6 +14,7 @@ from htmlib.model.updates import Adam, Parameter, PlainSteps
 from htmlib.runtime import blocks, progress, threads
 
 BLOCK = 64  # images a thread takes at a time; fixed, so that results do not depend on the thread count
+LOSSES = ("cross-entropy", "squared", "uncorrected")
 BOOST = 10  # how many times more often boosting draws an error
 
 
@@ -47,6 +48,8 @@ def error_message(priors: np.ndarray, likelihood: np.ndarray, classes: np.ndarra
 
     "uncorrected" is the squared loss without the correction term, and so no true gradient.
     """
+    if loss not in LOSSES:
+        raise ValueError(f"There is no loss {loss!r}; choose from {', '.join(LOSSES)}.")
     scale = priors[:, None] / (priors @ likelihood)
     believed, truth = scale * likelihood, np.arange(len(priors))[:, None] == classes
     error = truth - believed

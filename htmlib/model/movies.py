@@ -72,12 +72,17 @@ def _places(pattern: np.ndarray, side: int, margin: int) -> np.ndarray:
     return np.abs(side - np.array(pattern.shape)) + 2 * margin + 1
 
 
+def _pixels(patterns: Sequence[np.ndarray], side: int, margin: int) -> int:
+    """In a scan by rows."""
+    return side**2 * sum(int(_places(pattern, side, margin).prod()) for pattern in patterns)
+
+
 def scan(patterns: Sequence[np.ndarray], side: int, margin: int = 0, by_columns: bool = True) -> Movie:
     """Snake each pattern over every place in a square frame, by rows and then by columns.
 
     A pattern goes `margin` pixels beyond the places where it holds the frame or the frame holds it.
     """
-    count = (1 + by_columns) * sum(int(_places(pattern, side, margin).prod()) for pattern in patterns)
+    count = (1 + by_columns) * _pixels(patterns, side, margin) // side**2
     if count * side**2 > MAX_PIXELS:
         raise ValueError(
             f"Sweeping {len(patterns)} images makes {count} frames, above the limit of "
@@ -92,9 +97,20 @@ def scan(patterns: Sequence[np.ndarray], side: int, margin: int = 0, by_columns:
     return Movie(np.concatenate(sweeps), number // (1 + by_columns), number)
 
 
+def _patterns(images: np.ndarray, side: int, margin: int) -> list[np.ndarray]:
+    """Each image's ink. Where small marks on a large retina would pass the limit, padding shortens their way."""
+    patterns = [crop_to_ink(image, FAINT) for image in images]
+    is_too_long = 2 * _pixels(patterns, side, margin) > MAX_PIXELS
+    for least in range(2, side + 1) if is_too_long else ():
+        patterns = [frame(pattern[None], tuple(np.maximum(pattern.shape, least)))[0] for pattern in patterns]
+        if _pixels(patterns, side, margin) <= MAX_PIXELS // 16:
+            break
+    return patterns
+
+
 def zigzag(images: np.ndarray, side: int, margin: int = 0, by_columns: bool = True) -> Movie:
     """`scan` each image, cropped to its ink."""
-    return scan([crop_to_ink(image, FAINT) for image in images], side, margin, by_columns)
+    return scan(_patterns(images, side, margin), side, margin, by_columns)
 
 
 def random_walk(
@@ -102,7 +118,7 @@ def random_walk(
 ) -> Movie:
     """Small random steps in rotation, scale and place, for as many frames as `zigzag` has."""
     like = zigzag(images, side, margin, by_columns)
-    reach = np.array([_places(crop_to_ink(image, FAINT), side, margin) - 1 for image in images]) / 2
+    reach = np.array([_places(pattern, side, margin) - 1 for pattern in _patterns(images, side, margin)]) / 2
     steps = rng.normal(0, 0.2, (len(like.frames), 5))
     starts = np.flatnonzero(np.diff(like.sweeps, prepend=-1))
     steps[starts] = rng.uniform(0, 4, (len(starts), 5))

@@ -66,7 +66,8 @@ class _Builder:
         settings, depth = self.settings, len(self.network.levels)
         shares = np.maximum(np.bincount(winners, minlength=count), 1) / len(winners)
         flow = flows(count_transitions(winners, count, at_level(settings.transition_memory, depth), sweeps), shares)
-        groups = grow_groups(flow, shares, settings.grouping, at_level(settings.group_size, depth))
+        method = "maxstab" if settings.grouping == "random" else settings.grouping
+        groups = grow_groups(flow, shares, method, at_level(settings.group_size, depth))
         table = fuzzy_table(flow, shares, groups) if settings.fuzzy else group_table(groups, shares)
         if settings.grouping == "random":  # the same table with its rows dealt anew: time plays no part
             table = coo_array((table.data, (self.rng.permutation(count)[table.row], table.col)), table.shape)

@@ -3,7 +3,6 @@
 import io
 import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
@@ -16,8 +15,9 @@ from htmlib.data.benchmarks import cache_folder
 from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchical import HierarchicalHTM
-from htmlib.runtime import atomic_write
+from htmlib.preparing.preparation import preparation_of
 from htmlib.study.keys import Recipe, job_key
+from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import scorecard
 from htmlib.study.store import Store
 
@@ -37,7 +37,8 @@ class Lab:
         if str(recompute).lower() not in ("true", "false"):  # papermill hands over `false` as text
             raise ValueError(f"recompute must be True or False; got {recompute!r}.")
         self.data = load_dataset(dataset)
-        self.out = Path(out or Path("runs") / self.data.name)
+        self.outputs = Outputs.claim(self.data, out)
+        self.out = self.outputs.folder
         self.store = Store(self.out / "results", str(recompute).lower() == "true")
         self.is_usps = self.data.name == "usps"
         pd.set_option("display.float_format", "{:.2f}".format, "display.max_rows", 120, "display.max_colwidth", 200)
@@ -46,14 +47,14 @@ class Lab:
     def show(self, figure: Figure, name: str) -> None:
         """Display a figure and save it under `name`."""
         picture = png(figure)
-        with atomic_write(self.out / "figures" / f"{name}.png") as draft:
-            draft.write_bytes(picture)
+        self.outputs.write(f"figures/{name}.png", picture)
         display(Image(picture, alt=name.replace("-", " ")))
 
     def trained(self, train: Split, **settings: Any) -> HierarchicalHTM:
         """A `HierarchicalHTM` fitted on `train`, from the user's cache if it was fitted before."""
-        model = HierarchicalHTM(**settings, pixel_range=(0, 255))
+        model = HierarchicalHTM(**self.data.settings | settings, pixel_range=(0, 255))
         job = {"settings": Recipe(HierarchicalHTM, model.get_params()), "seed": model.random_state}
+        job["preparation"] = repr(preparation_of(train.images))
         path = cache_folder() / "models" / f"{job_key(job, train.digest())}.npz"
         if not self.store.recompute:
             with suppress(OSError, ValueError):  # a cache may be missing or damaged

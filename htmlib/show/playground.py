@@ -2,6 +2,8 @@
 
 import base64
 import io
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ import traitlets
 from matplotlib.figure import Figure
 
 from htmlib.data.pictures import Reader
+from htmlib.imaging import rescale
 from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.show.corrections import Corrections
 from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars
 from htmlib.show.style import draw_tiles, panels, redraw
@@ -25,49 +29,72 @@ class Pad(anywidget.AnyWidget):
     drawing = traitlets.Unicode().tag(sync=True)
 
 
-def reading(model: HierarchicalHTM, image: np.ndarray, row: np.ndarray | None = None) -> Figure:
-    """The image that the model saw, and its belief in each class."""
+def reading(model: HierarchicalHTM, image: np.ndarray | None, row: np.ndarray | None = None) -> Figure:
+    """The image that the model saw, if any, and its belief in each class."""
     left, right = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])[1] if row is None else map(redraw, row)
-    draw_tiles(left, image[None], 1, "What the model saw")
-    draw_bars(right, model.classes_, model.predict_proba(image[None])[0] * image.any(), "belief")
+    shown = np.zeros((1, *model.image_shape_)) if image is None else rescale(image[None], model.pixel_range_)
+    beliefs = np.zeros(len(model.classes_)) if image is None else model.predict_proba(image[None])[0]
+    draw_tiles(left, shown, 1, "What the model saw")
+    draw_bars(right, model.classes_, beliefs, "belief")
     right.set(ylim=(0, 1))
     return left.figure
 
 
 class Playground(View):
-    """A drawing pad and an upload button for a model fitted on uint8 images. Corrections change that model."""
+    """A drawing pad and an upload button for a fitted model. Corrections change that model.
 
-    def __init__(self, model: HierarchicalHTM) -> None:
-        self.model, self.image = model, np.zeros(model.image_shape_, np.uint8)
-        self.reader = Reader(like=model.examples_)
+    Given a file to `keep` them in, they outlast the kernel: the next playground with that file learns them again.
+    """
+
+    def __init__(self, model: HierarchicalHTM, keep: str | os.PathLike | None = None) -> None:
+        self.model, self.reader, self.corrections = model, Reader(like=model), Corrections(model, keep)
+        self.image, self.is_empty = np.zeros(model.image_shape_), True
         self.row = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])[1]
         self.pad, self.upload = Pad(), ipw.FileUpload(accept="image/*", description="Upload")
-        self.clear = ipw.Button(description="Clear", icon="eraser")
-        self.teach = ipw.Button(description="Learn it", icon="check")
-        self.label, self.view = choice("It is really", model.classes_.tolist()), Live(self._draw)
+        self.clear = _button("Clear", "eraser", self._wipe)
+        self.teach = _button("Learn it", "check", self._learn)
+        self.undo = _button("Undo", "undo", lambda: self._change(self.corrections.undo))
+        self.forget = _button("Forget all", "trash", lambda: self._change(self.corrections.clear))
+        self.label = choice("It is really", model.classes_.tolist())
+        self.label.value, self.count = None, ipw.Label()
+        self.view = Live(self._draw)
         self.pad.observe(self._drawn, "drawing")
         self.upload.observe(self._uploaded, "value")
-        self.clear.on_click(self._wipe)
-        self.teach.on_click(self._learn)
-        super().__init__([ipw.HBox([self.pad, self.view]), ipw.HBox([self.clear, self.upload, self.label, self.teach])])
+        self.label.observe(self._enable, "value")
+        rows = (
+            [self.pad, self.view],
+            [self.clear, self.upload, self.label, self.teach],
+            [self.undo, self.forget, self.count],
+        )
+        super().__init__([ipw.HBox(row, layout=ipw.Layout(flex_flow="row wrap")) for row in rows])
+
+    def _enable(self, _: Any = None) -> None:
+        self.teach.disabled = self.is_empty or self.label.value is None
+        self.forget.disabled = not len(self.corrections)
+        self.undo.disabled = not len(self.corrections) and not self.corrections.cleared
+        self.count.value = f"Corrections kept: {len(self.corrections)}"
 
     def _draw(self) -> tuple[Figure, str]:
-        self.teach.disabled = not self.image.any()
-        figure = reading(self.model, self.image, self.row)
-        if self.teach.disabled:
+        self._enable()
+        figure = reading(self.model, None if self.is_empty else self.image, self.row)
+        if self.is_empty:
             return figure, "Draw one character, or upload a picture of one."
         return figure, f"I read {self.model.predict(self.image[None])[0]}"
+
+    def _show(self, image: np.ndarray, is_empty: bool = False) -> None:
+        """A label was chosen for one picture, and never passes to the next."""
+        self.image, self.is_empty, self.label.value = image, is_empty, None
+        self.view.refresh()
 
     def read(self, picture: bytes, name: str) -> None:
         """Show the model a picture file's content."""
         file: Any = io.BytesIO(picture)
         file.name = name
         try:
-            self.image = self.reader(file)
+            self._show(self.reader(file))
         except ValueError as error:
             self._wipe()
-            return self.view.say(str(error))
-        self.view.refresh()
+            self.view.say(str(error))
 
     def _drawn(self, change: Any) -> None:
         if change.new:
@@ -78,11 +105,24 @@ class Playground(View):
             self.pad.drawing = ""
             self.read(bytes(file["content"]), file["name"])
 
-    def _wipe(self, _: Any = None) -> None:
-        self.pad.drawing, self.image = "", np.zeros_like(self.image)
-        self.view.refresh()
+    def _wipe(self) -> None:
+        self.pad.drawing = ""
+        self._show(np.zeros_like(self.image), is_empty=True)
 
-    def _learn(self, _: Any) -> None:
+    def _learn(self) -> None:
+        if not self.teach.disabled:
+            self._change(lambda: self.corrections.add(self.image, self.label.value))
+
+    def _change(self, action: Callable[[], None]) -> None:
         self.view.say("Learning…")
-        self.model.correct(self.image, self.label.value)
-        self.view.refresh()
+        try:
+            action()
+        except (OSError, ValueError) as error:  # a callback's exception would only reach the log
+            return self.view.say(str(error))
+        self._show(self.image, self.is_empty)
+
+
+def _button(text: str, icon: str, action: Callable[[], None]) -> ipw.Button:
+    button = ipw.Button(description=text, icon=icon)
+    button.on_click(lambda _: action())
+    return button

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from htmlib.runtime import Unavailable, atomic_write, progress
 from htmlib.study.keys import Job, Label, first_key, job_key
+from htmlib.study.spreadsheets import guarded, unguarded
 
 Finished = Iterable[tuple[Job, list[dict]]]
 
@@ -35,9 +36,9 @@ def read_rows(path: Path) -> pd.DataFrame:
         rows = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise ValueError(f"{path} is not a table of stored results ({error}). Delete it to compute anew.") from error
-    if "key" not in rows:
-        raise ValueError(f"{path} is not a table of stored results: it has no key column.")
-    return rows
+    if not {"key", "data"} <= set(rows):
+        raise ValueError(f"{path} is not a table of stored results: it has no key column, or no data column.")
+    return unguarded(rows)
 
 
 def one_by_one(compute: Callable[..., dict | list[dict]]) -> Callable[[Sequence[Job]], Finished]:
@@ -82,7 +83,7 @@ class Store:
         with _lock(path):
             old = read_rows(path)
             with atomic_write(path) as draft:
-                _stack([old, new[~new.key.isin(old.key)]]).to_csv(draft, index=False)
+                guarded(_stack([old, new[~new.key.isin(old.key)]])).to_csv(draft, index=False)
 
     def rows(
         self, table: str, digest: str, jobs: Sequence[Job], run: Callable[[Sequence[Job]], Finished]

@@ -1,9 +1,10 @@
 import gzip
 import hashlib
-import signal
+import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pooch
 import pytest
+from stopping import STOPS
 
 from htmlib import load_dataset
 from htmlib.data import benchmarks, sdigit
@@ -58,10 +60,22 @@ def test_two_runs_at_once_download_whole_files_that_then_serve_offline(site, few
 
 
 def test_a_wrong_download_is_named_and_not_kept(site):
-    (site / "zip.train.gz").write_bytes(b"<html>Sign in</html>")
+    (site / "zip.train.gz").write_bytes(gzip.compress(b"other data"))
     with pytest.raises(ValueError, match="zip.train.gz is not the published file"):
         load_dataset("usps")
     assert not list(benchmarks.data_folder().iterdir())
+
+
+def test_a_login_page_leads_to_the_next_site_and_then_to_digits(site, monkeypatch, capsys):
+    (site / "portal").mkdir()
+    for name in ("zip.train.gz", "zip.test.gz"):
+        (site / "portal" / name).write_bytes(b"<html>Sign in</html>")
+    address, usps = os.environ["HTMLIB_MIRROR"], benchmarks.BENCHMARKS["usps"]
+    monkeypatch.delenv("HTMLIB_MIRROR")
+    monkeypatch.setitem(benchmarks.BENCHMARKS, "usps", replace(usps, sites=(f"{address}/portal/",)))
+    assert load_dataset("auto").name == "digits" and "login" in capsys.readouterr().err
+    monkeypatch.setitem(benchmarks.BENCHMARKS, "usps", replace(usps, sites=(f"{address}/portal/", f"{address}/")))
+    assert load_dataset("auto").name == "usps"
 
 
 def test_a_broken_download_leaves_nothing_and_the_next_succeeds(site, monkeypatch):
@@ -73,7 +87,7 @@ def test_a_broken_download_leaves_nothing_and_the_next_succeeds(site, monkeypatc
     assert len(load_dataset("usps").train) == 100
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", STOPS)
 def test_a_stopped_download_leaves_no_half_file_and_the_next_succeeds(site, monkeypatch, stop):
     code = "import htmlib, signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     code += "htmlib.load_dataset('usps')"

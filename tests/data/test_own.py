@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from forms import assert_holds
 from PIL import Image
 from sklearn.datasets import dump_svmlight_file
 
@@ -15,16 +16,6 @@ from htmlib.data import formats
 @pytest.fixture
 def table(few):
     return pd.DataFrame(few.images.reshape(len(few), -1)).add_prefix("p").assign(label=few.labels)
-
-
-def assert_holds(data, split, labels=None):
-    """Whatever the order and the split, the same images with the same labels."""
-
-    def content(images, labels):
-        return sorted(zip(labels.tolist(), map(bytes, images), strict=True))
-
-    found = content(np.r_[data.train.images, data.test.images], np.r_[data.train.labels, data.test.labels])
-    assert found == content(split.images, split.labels if labels is None else labels)
 
 
 def label_first(table):

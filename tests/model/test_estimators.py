@@ -11,11 +11,12 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from htmlib import HierarchicalHTM, SingleLevelHTM, load_model
 from htmlib.data import sdigit
+from htmlib.model.geometry import Architecture
 
 FIXTURES = Path(__file__).parent / "fixtures"
 QUICK = {
@@ -110,6 +111,45 @@ def test_bad_images_at_predict_are_explained(fitted, few, spoil, cause):
         fitted.predict(spoil(few.images))
 
 
+@pytest.mark.parametrize("fade", [lambda image: image // 64, lambda image: image / 255, lambda image: image * 300.0])
+def test_an_images_fate_does_not_depend_on_its_batch(fitted, few, fade):
+    def fate(images):
+        try:
+            return fitted.predict(np.array(images))[0]
+        except ValueError as error:
+            return str(error)
+
+    assert fate([fade(few.images[0])]) == fate([fade(few.images[0]), *few.images[1:]])
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()])
+def test_after_a_scaler_that_blows_up_rare_pixels(mnist, scaler):
+    train, test = mnist.train[:600], mnist.test[:1000]
+    pipeline = make_pipeline(scaler, HierarchicalHTM(epochs=4, n_patterns=20, random_state=0))
+    pipeline.fit(train.images.reshape(-1, 784), train.labels)
+    assert pipeline.score(test.images.reshape(-1, 784), test.labels) > 0.85
+
+
+class Contrary(SingleLevelHTM):
+    def __init__(self, offset=1):
+        super().__init__(Architecture.parse("16_8_0_2"), max_dist=400, sigma=1000)
+        self.offset = offset
+
+    def predict(self, X):
+        return super().predict(X) + self.offset
+
+
+def test_a_subclass_with_an_architecture_survives_saving(few, tmp_path, monkeypatch):
+    model = Contrary(5).fit(few.images, few.labels)
+    model.save(tmp_path / "model.npz")
+    loaded = load_model(tmp_path / "model.npz")
+    assert type(loaded) is Contrary and loaded.architecture == model.architecture
+    assert np.array_equal(loaded.predict(few.images), model.predict(few.images))
+    monkeypatch.setattr(Contrary, "__module__", "elsewhere")
+    with pytest.warns(UserWarning, match="Contrary, which is not defined here"):
+        assert np.array_equal(load_model(tmp_path / "model.npz").predict(few.images) + 5, model.predict(few.images))
+
+
 def test_a_failed_fit_leaves_the_fitted_model_as_it_was(model, few):
     expected = model.fit(few.images, few.labels).predict(few.images)
     with pytest.raises(ValueError, match="constant"):
@@ -138,7 +178,7 @@ def test_bad_model_files_are_explained(flat_model, tmp_path):
     np.savez(path, x_train=np.zeros(3))
     with pytest.raises(ValueError, match="not an htmlib model"):
         load_model(path)
-    np.savez(path, **arrays | {"header": json.dumps(json.loads(str(arrays["header"])) | {"version": 2})})
+    np.savez(path, **arrays | {"header": json.dumps(json.loads(str(arrays["header"])) | {"version": 3})})
     with pytest.raises(ValueError, match="newer"):
         load_model(path)
 
@@ -157,7 +197,7 @@ def test_a_broken_save_leaves_the_old_file(flat_model, tmp_path, monkeypatch, fa
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"earlier work"
 
 
-@pytest.mark.parametrize("kind", ["single-level", "hierarchical"])
-def test_files_of_format_1_open_and_predict_as_when_saved(kind):
-    model, test = load_model(FIXTURES / f"sdigit-{kind}-1.npz"), sdigit.moved_set(62)
-    assert "".join(map(str, model.predict(test.images))) == (FIXTURES / f"sdigit-{kind}-1.txt").read_text().strip()
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.npz")), ids=lambda path: path.stem)
+def test_files_of_every_format_open_and_predict_as_when_saved(path):
+    model, test = load_model(path), sdigit.moved_set(62)
+    assert "".join(map(str, model.predict(test.images))) == path.with_suffix(".txt").read_text().strip()

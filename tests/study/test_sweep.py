@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from stopping import STOPS
 
 from htmlib import SingleLevelHTM, Store, sweep
 from htmlib.study.store import read_rows
@@ -48,7 +49,7 @@ def test_shipped_usps_rows_equal_separate_fits(usps, tmp_path):
     assert_equal_separate_fits(usps, shipped.sample(8, random_state=0))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", STOPS)
 def test_a_stopped_sweep_resumes_with_no_row_lost_or_doubled(digits, rows, tmp_path, stop):
     code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # background jobs ignore it
     code += f"from htmlib import *; sweep(load_dataset('digits'), **{SMALL}, store=Store({str(tmp_path)!r}), n_jobs=1)"

@@ -1,0 +1,160 @@
+"""From the parts of a user's data to a `Dataset`: one preparation for all of them, and a test set that can be used."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from htmlib.data import formats, labels
+from htmlib.data.dataset import Dataset, Split, fingerprints
+from htmlib.data.finding import listed
+from htmlib.data.parts import Part
+from htmlib.imaging import MAX_SIDE, rescale, some
+from htmlib.preparing import choosing
+from htmlib.preparing.grey import has_colour, to_grey
+from htmlib.preparing.paper import rim
+from htmlib.preparing.preparation import Blank, Preparation, prepared
+from htmlib.runtime import thread_map
+
+TEST_SHARE = 0.2
+PLACEHOLDERS = {"?", "-1", "unknown", "unlabeled", "unlabelled", "none", "nan", "test", "images"}
+CHOICES = {
+    "ready": "The pictures are taken whole, at their own {size}.",
+    "marks": "Each picture is cropped to its mark, at {size}.",
+    "places": "A mark's place or size tells its class, so the pictures stay whole, at {size}, with no distortions.",
+    "scenes": "The pictures are resized whole to {size}.",
+}
+
+
+@dataclass
+class _Ready:
+    """A part once it is prepared, with a fingerprint of each picture as it was."""
+
+    split: Split
+    sources: np.ndarray
+
+
+def _has_labels(part: Part, classes: set[str]) -> bool:
+    """Not if they are missing, or are one placeholder, or number the rows."""
+    found = set() if part.labels is None else set(part.labels.tolist())
+    is_placeholder = len(found) == 1 and not found & classes and min(found).lower() in PLACEHOLDERS
+    are_row_numbers = len(found) == len(part) > len(classes)
+    return bool(found) and not is_placeholder and not are_row_numbers
+
+
+def _usable(parts: list[Part], notes: list[str]) -> list[Part]:
+    """The training set, and the first of the others that has labels."""
+    usable, classes = parts[:1], set(np.asarray(parts[0].labels).tolist())
+    for part in parts[1:]:
+        name = Path(part.name).name
+        if not _has_labels(part, classes):
+            notes.append(f"{name} has no labels, so it was set aside; `htmlib predict` can read it.")
+        elif len(usable) > 1:
+            notes.append(f"{name} was not used.")
+        else:
+            notes.append(f"The test set is {name}.")
+            usable.append(part)
+    return usable
+
+
+def _check_classes(train: np.ndarray, test: np.ndarray, notes: list[str]) -> None:
+    unknown = np.setdiff1d(test, train).astype(str).tolist()
+    if len(unknown) == len(np.unique(test)):
+        known = listed(np.unique(train).astype(str).tolist())
+        raise ValueError(f"none of its test labels ({listed(unknown)}) is a training class ({known})")
+    if unknown:
+        notes.append(f"Test labels that are no training class, and so count as errors: {listed(unknown)}.")
+
+
+def _one_by_one(part: Part, classes: np.ndarray, preparation: Preparation, n_jobs: int, notes: list[str]) -> _Ready:
+    def prepare(index: int) -> tuple[np.ndarray | None, bytes]:
+        picture = part[index]
+        [source] = fingerprints([to_grey(picture, preparation.grey)])
+        try:
+            return preparation(picture), source
+        except Blank:
+            return None, source
+
+    images, sources = zip(*thread_map(prepare, range(len(part)), n_jobs, "pictures"), strict=True)
+    kept = np.array([image is not None for image in images])
+    if blank := [part.title(index) for index in np.flatnonzero(~kept).tolist()]:
+        notes.append(f"Left out as blank: {listed(blank)}.")
+    stack = np.array([image for image in images if image is not None], np.uint8).reshape(-1, *preparation.shape)
+    return _Ready(Split(stack, classes[kept]), np.array(sources)[kept])
+
+
+def _are_alike(train: np.ndarray, test: np.ndarray) -> bool:
+    """Whether two stacks of prepared images are near in contrast and in the tone of their rims."""
+    stacks = [some(images, 2000) for images in (train, test)]
+    contrasts = [np.ptp(images, axis=(1, 2)) for images in stacks]
+    rims = [np.median(rim(images), axis=1) for images in stacks]
+    least, most = np.quantile(rims[0], [0.02, 0.98])
+    return bool(
+        least - 60 <= np.median(rims[1]) <= most + 60
+        and np.median(contrasts[1]) >= 0.6 * np.quantile(contrasts[0], 0.02)
+    )
+
+
+def _all_at_once(parts: list[Part], preparation: Preparation, notes: list[str]) -> tuple[Preparation, list[np.ndarray]]:
+    """Arrays of small images need only a scale. A test set that is on another gets its own."""
+    stacks = [np.asarray(part.pictures) for part in parts]
+    greys = [
+        stack if stack.ndim == 3 else to_grey(np.concatenate(stack), preparation.grey).reshape(stack.shape[:3])
+        for stack in stacks
+    ]
+    levels = choosing.choose_levels(greys[0])
+    images = [rescale(grey, levels) for grey in greys]
+    for test in greys[1:]:
+        if test.shape[1:] != preparation.shape:
+            raise ValueError(f"its training images are {preparation.shape} and its test images {test.shape[1:]}")
+        overshoots = np.ptp(test.astype(np.float32)) > 1.5 * abs(levels[1] - levels[0])
+        if np.ptp(test) and (overshoots or not _are_alike(*images)):
+            images[1] = rescale(test, choosing.choose_levels(test))
+            notes.append("The test images have another scale or polarity, and were brought to the training images'.")
+    return replace(preparation, levels=levels), images
+
+
+def _describe(preparation: Preparation, kind: str, examples: list[np.ndarray]) -> list[str]:
+    notes = [CHOICES[kind].format(size="×".join(map(str, preparation.shape)))]
+    low, high = sorted(preparation.levels)
+    if (low, high) != (0, 255):
+        notes.append(f"Pixels from {low:g} to {high:g} were scaled to 0–255.")
+    if preparation.levels[0] == high:
+        notes.append("Dark ink on a light ground was inverted.")
+    if any(map(has_colour, examples)):
+        notes.append("Colour was dropped: the model sees grey alone.")
+    return notes
+
+
+def assemble(name: str, parts: list[Part], notes: list[str], size: int | None, framing: str) -> Dataset:
+    """Choose a preparation from the first part, apply it to all, and hold out a test set if there is none."""
+    parts = _usable(parts, notes)
+    formats.check_size(sum(map(len, parts)), size or 2, size or 2)
+    classes = labels.settle([part.labels for part in parts if part.labels is not None])
+    if len(parts) > 1:
+        _check_classes(classes[0], classes[1], notes)
+    is_small = max(parts[0][0].shape[:2]) <= MAX_SIDE
+    n_jobs = 1 if is_small else -1  # threads cost small pictures more than they save
+    chosen = choosing.sample(classes[0])
+    examples = thread_map(parts[0].__getitem__, chosen.tolist(), n_jobs)
+    preparation, kind = choosing.choose(examples, classes[0][chosen], size, framing)
+    formats.check_size(sum(map(len, parts)), *preparation.shape)
+    if kind == "ready" and isinstance(parts[0].pictures, np.ndarray):
+        preparation, stacks = _all_at_once(parts, preparation, notes)
+        ready = [_Ready(Split(stack, own), fingerprints(stack)) for stack, own in zip(stacks, classes, strict=True)]
+    else:
+        ready = [_one_by_one(part, own, preparation, n_jobs, notes) for part, own in zip(parts, classes, strict=True)]
+    notes[:0] = _describe(preparation, kind, examples)
+    if len(ready) == 1:
+        notes.append(f"It has no test set, so a seeded {TEST_SHARE:.0%} of each class was held out.")
+        if copies := len(ready[0].sources) - len(set(ready[0].sources)):
+            notes.append(f"{copies} pictures are copies, and stay on the side of their originals.")
+        splits = ready[0].split.divide(TEST_SHARE, sources=ready[0].sources)
+    else:
+        splits = ready[0].split, ready[1].split
+        if len(splits[1]) >= 10 and not _are_alike(splits[0].images, splits[1].images):
+            raise ValueError("its training and test images differ in pixel scale or polarity; save them alike")
+        if copies := int(np.isin(ready[1].sources, ready[0].sources).sum()):
+            notes.append(f"{copies} test pictures are copies of training pictures.")
+    train, test = (Split(prepared(np.ascontiguousarray(split.images), preparation), split.labels) for split in splits)
+    return Dataset(name, train, test, " ".join(notes), 0.0 if kind == "places" else None)

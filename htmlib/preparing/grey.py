@@ -1,0 +1,41 @@
+"""The one rule that turns colour into grey."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+Weights = tuple[float, float, float]
+MEAN: Weights = (1 / 3, 1 / 3, 1 / 3)
+CHANNELS: tuple[Weights, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+EDGE = 3  # pixels over which contrast is measured
+
+
+def to_grey(pixels: np.ndarray, weights: Weights) -> np.ndarray:
+    """A picture of (height, width, 3) or of (height, width), as floats of (height, width)."""
+    if pixels.ndim == 2:
+        return pixels.astype(np.float32, copy=False)
+    red, green, blue = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")
+    return red + np.float32(weights[1]) * (green - red) + np.float32(weights[2]) * (blue - red)  # exact for greys
+
+
+def _contrast(grey: np.ndarray) -> float:
+    down, across = grey[EDGE:] - grey[:-EDGE], grey[:, EDGE:] - grey[:, :-EDGE]
+    return float(max(np.abs(down).max(initial=0), np.abs(across).max(initial=0)))
+
+
+def choose_weights(pictures: Sequence[np.ndarray]) -> Weights:
+    """The mean of the channels, unless that hides half of the contrast that one channel shows, as of red on green."""
+    coloured = [picture for picture in pictures if picture.ndim == 3]
+    shown = {MEAN: sum(_contrast(to_grey(picture, MEAN)) for picture in coloured)}
+    for index, weights in enumerate(CHANNELS):
+        shown[weights] = sum(_contrast(picture[..., index].astype(np.float32)) for picture in coloured)
+    best = max(shown, key=shown.__getitem__)
+    return MEAN if 2 * shown[MEAN] >= shown[best] else best
+
+
+def has_colour(pixels: np.ndarray) -> bool:
+    """Whether the channels differ by more than compression makes them."""
+    if pixels.ndim == 2:
+        return False
+    grey = to_grey(pixels, MEAN)
+    return bool(np.abs(pixels - grey[..., None]).max() > 0.05 * np.ptp(grey))
