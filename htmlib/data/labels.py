@@ -37,7 +37,7 @@ def check_spelling(labels: np.ndarray) -> None:
     """Single letters may differ in case alone; typed words that do may be slips."""
     spellings: dict[str, str] = {}
     for word in dict.fromkeys(labels.tolist()):
-        plain = unicodedata.normalize("NFC", word)
+        plain = unicodedata.normalize("NFKC", word)
         plain = plain.casefold().rstrip(".,;") if len(plain) > 1 else plain
         if (other := spellings.setdefault(plain, word)) != word:
             raise ValueError(f"its labels {other!r} and {word!r} may be one class; spell them alike or further apart")
@@ -46,6 +46,7 @@ def check_spelling(labels: np.ndarray) -> None:
 def settle(parts: Sequence[np.ndarray]) -> list[np.ndarray]:
     """The texts of the training set and perhaps a test set as their final labels."""
     texts, numbers = np.unique(np.concatenate(parts), return_inverse=True)
+    texts = np.array([unicodedata.normalize("NFC", text) for text in texts])  # macOS spells accents in two parts
     values = np.array([_value(text) for text in texts])
     classes = values.astype(np.int64) if np.all(values % 1 == 0) else texts
     labels = np.split(classes[numbers], np.cumsum([len(part) for part in parts])[:-1])

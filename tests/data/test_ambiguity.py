@@ -174,3 +174,10 @@ def test_other_containers_are_told_what_they_are(few, tmp_path):
     for name, cause in causes.items():
         with pytest.raises(ValueError, match=cause):
             load_dataset(tmp_path / name)
+
+
+def test_an_accent_is_one_letter_however_it_is_stored(few, tmp_path):
+    composed = np.where(few.labels < 5, "café", "thé")
+    decomposed = np.char.replace(composed, "é", "e\u0301")
+    np.savez(tmp_path / "d.npz", x_train=few.images, y_train=composed, x_test=few.images, y_test=decomposed)
+    assert load_dataset(tmp_path / "d.npz").test.labels.tolist() == composed.tolist()

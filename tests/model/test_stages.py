@@ -99,7 +99,7 @@ def test_grown_groups(rng, size):
     seeds, both = np.argsort(-flow.sum(0), kind="stable"), csr_array(flow + flow.T)
     grown = growing._maxstab(seeds, both.indptr, both.indices, both.data, shares, size)
     assert np.array_equal(grown, reference.maxstab(flow.toarray(), shares, size))
-    grown = growing._george(seeds, flow.indptr, flow.indices, flow.data, size)
+    grown = growing._george(seeds, flow.indptr, flow.indices, flow.data, size, 3)
     assert np.array_equal(grown, reference.george(flow.toarray(), size))
     table = growing.fuzzy_table(flow, shares, growing.grow_groups(flow, shares, "maxstab", size)).toarray()
     assert np.allclose(table.sum(0), 1) and table.any(1).all()
