@@ -5,12 +5,25 @@ import os
 from htmlib.data.loading import load_dataset
 from htmlib.data.pictures import read_image
 from htmlib.model.files import read_model
-from htmlib.model.hierarchical import HierarchicalHTM
-from htmlib.model.single_level import SingleLevelHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.single.estimator import SingleLevelHTM
+from htmlib.study.comparing import compare
+from htmlib.study.grids import grid
 from htmlib.study.store import Store
 from htmlib.study.sweeping import sweep
 
-__all__ = ["HierarchicalHTM", "SingleLevelHTM", "Store", "load_dataset", "load_model", "read_image", "sweep"]
+__version__ = "0.3.0"
+__all__ = [
+    "HierarchicalHTM",
+    "SingleLevelHTM",
+    "Store",
+    "compare",
+    "grid",
+    "load_dataset",
+    "load_model",
+    "read_image",
+    "sweep",
+]
 
 
 def load_model(path: str | os.PathLike) -> SingleLevelHTM | HierarchicalHTM:

@@ -14,9 +14,10 @@ import htmlib
 from htmlib.data.finding import parts_to_classify
 from htmlib.data.parts import Layout, Part
 from htmlib.data.pictures import Reader
-from htmlib.model.presets import PRESETS
+from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.preparing.choosing import FRAMINGS
-from htmlib.runtime import check_writable, thread_map
+from htmlib.runtime.threads import thread_map
+from htmlib.runtime.writing import check_writable
 
 ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})  # so that a row stays one line of its own cells
 
@@ -98,6 +99,7 @@ def _complain(error: Exception) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="htmlib", description=htmlib.__doc__)
+    parser.add_argument("--version", action="version", version=f"htmlib {htmlib.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     run = commands.add_parser(

@@ -6,7 +6,8 @@ from numbers import Integral
 import numpy as np
 from PIL import Image
 
-from htmlib.runtime import blocks, kernel
+from htmlib.runtime.compiling import kernel
+from htmlib.runtime.threads import blocks
 
 MAX_SIDE = 64  # pixels; a network's size and time grow with the area
 
@@ -79,6 +80,7 @@ def affine(angle: np.ndarray, scales: np.ndarray, shifts: np.ndarray) -> np.ndar
 
 @kernel(fastmath=True)
 def _sample(images: np.ndarray, sources: np.ndarray, maps: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """Plain twin: `scipy.ndimage.map_coordinates` of order 1."""
     count, _, rows, columns = bends.shape
     height, width = images.shape[1] - 2, images.shape[2] - 2  # inside a border of zeros
     warped = np.zeros((count, rows, columns), np.uint8)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import htmlib
 from htmlib.model.growing import grow_groups
 from htmlib.model.hsr import error_message
-from htmlib.runtime import _blas, threads
+from htmlib.runtime.threads import _blas, threads
 
 
 def blas_threads():

@@ -14,7 +14,7 @@ from htmlib.preparing import choosing
 from htmlib.preparing.grey import has_colour, to_grey
 from htmlib.preparing.paper import rim
 from htmlib.preparing.preparation import Blank, Preparation, prepared
-from htmlib.runtime import thread_map
+from htmlib.runtime.threads import thread_map
 
 TEST_SHARE = 0.2
 PLACEHOLDERS = {"?", "-1", "unknown", "unlabeled", "unlabelled", "none", "nan", "test", "images"}

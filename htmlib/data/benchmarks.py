@@ -13,7 +13,7 @@ import pooch
 
 from htmlib.data.dataset import Dataset, Split, short_digest
 from htmlib.data.formats import read_idx
-from htmlib.runtime import Unavailable
+from htmlib.runtime.errors import Unavailable
 
 USPS_SITES = ("https://hastie.su.domains/ElemStatLearn/datasets/",)
 MNIST_SITES = ("https://ossci-datasets.s3.amazonaws.com/mnist/", "https://storage.googleapis.com/cvdf-datasets/mnist/")

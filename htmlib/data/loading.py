@@ -17,7 +17,7 @@ from htmlib.data.parts import Layout, Part, naming
 from htmlib.data.sdigit import sdigit
 from htmlib.imaging import check_side
 from htmlib.preparing.choosing import FRAMINGS
-from htmlib.runtime import Unavailable
+from htmlib.runtime.errors import Unavailable
 
 
 def _digits() -> Dataset:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
@@ -29,7 +29,7 @@ COMMON_CONSTRAINTS: dict[str, list] = {
 }
 
 
-class ImageClassifier(ClassifierMixin, BaseEstimator):
+class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
     """A classifier of grey images, given as (n, height, width) or flattened."""
 
     pixel_range: tuple[float, float] | None
@@ -42,7 +42,12 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return sum(node.n_groups * len(node.children) for node in self.network_.levels[-2])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")

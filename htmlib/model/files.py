@@ -6,7 +6,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,22 @@ from htmlib.model.network import Network, Node
 from htmlib.preparing import choosing
 from htmlib.preparing.framing import Framing
 from htmlib.preparing.preparation import Preparation, Tones, prepared
-from htmlib.runtime import atomic_write
+from htmlib.runtime.writing import atomic_write
 
 FORMAT, VERSION = "htmlib model", 2
-RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Architecture, Framing, Preparation, Tones)}
+
+
+@dataclass(frozen=True)
+class LostFunction:
+    """Stands for a user's function. A file holds no code, and a fitted model needs it only to be fitted anew."""
+
+    name: str
+
+    def __call__(self, *_: Any) -> None:
+        raise ValueError(f"A model file holds no code. Pass {self.name} to set_params before you fit this model anew.")
+
+
+RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Architecture, Framing, LostFunction, Preparation, Tones)}
 
 
 def _encode(value: Any) -> Any:
@@ -32,12 +44,16 @@ def _encode(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, np.random.RandomState):
         return None
+    if callable(value):
+        return LostFunction(getattr(value, "__name__", type(value).__name__))
     raise ValueError(f"A model file cannot hold the parameter {value!r}.")
 
 
 def _decode(value: Any) -> Any:
     if isinstance(value, dict):
         parts = {name: _decode(part) for name, part in value.items()}
+        if "pairs" in parts:
+            return dict(parts["pairs"])
         return RECORDS[parts.pop("record")](**parts) if "record" in parts else parts
     return tuple(map(_decode, value)) if isinstance(value, list) else value
 
@@ -53,12 +69,15 @@ def write_model(model: Any, path: str | os.PathLike) -> None:
     arrays = {name: learned.pop(name) for name, value in list(learned.items()) if isinstance(value, np.ndarray)}
     objects = {name: arrays.pop(name).tolist() for name in list(arrays) if arrays[name].dtype == object}
     base = next(kind for kind in type(model).__mro__ if kind.__module__.startswith("htmlib."))
+    parameters = {name: getattr(model, name) for name in [*base().get_params(), *model.get_params(deep=False)]}
+    # JSON would turn the keys of `class_weight` into text.
+    parameters |= {name: {"pairs": list(part.items())} for name, part in parameters.items() if isinstance(part, dict)}
     header = {
         "format": FORMAT,
         "version": VERSION,
         "estimator": base.__name__,
         "subclass": None if type(model) is base else _full_name(type(model)),
-        "parameters": {name: getattr(model, name) for name in [*base().get_params(), *model.get_params(deep=False)]},
+        "parameters": parameters,
         "learned": learned,
         "objects": objects,
         "network": {

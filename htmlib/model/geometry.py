@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from math import isqrt
+from math import ceil, isqrt
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -62,9 +62,10 @@ class Architecture:
     @classmethod
     def for_side(cls, side: int) -> "Architecture":
         """The paper's winner, `28_8_6_11` at 16 pixels, scaled to images of another size."""
-        stride = -(-side // 16) + 1
-        patch = min(4 * stride, stride * -(-side // (2 * stride)))
-        return cls.of(patch, patch - stride, -(-(side + patch - stride) // stride))
+        stride = ceil(side / 16) + 1
+        patch = stride * min(4, ceil(side / (2 * stride)))
+        overlap = patch - stride
+        return cls.of(patch, overlap, ceil((side + overlap) / stride))
 
     @property
     def stride(self) -> int:
@@ -127,6 +128,6 @@ def hierarchy_for(side: int) -> tuple[int, tuple[tuple[int, int], ...]]:
     >>> hierarchy_for(16)
     (16, ((4, 2), (3, 2)))
     """
-    stride = max(2, -(-side // 12))
-    grid = max(4, -(-side // stride) - 1)
+    stride = max(2, ceil(side / 12))
+    grid = max(4, ceil(side / stride) - 1)
     return (grid + 1) * stride, ((2 * stride, stride), (grid - 2 * ((grid + 1) // 4), 2))

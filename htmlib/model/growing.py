@@ -6,9 +6,9 @@ The report that specifies MaxStab and fuzzy grouping was not to be had; these ar
 import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, vstack
 
-from htmlib.model.flat import group_table
-from htmlib.model.kernels import strongest
-from htmlib.runtime import blocks, kernel
+from htmlib.model.tables import group_table, keep_strongest, normalise
+from htmlib.runtime.compiling import kernel
+from htmlib.runtime.threads import blocks
 
 NEIGHBOURS = 3  # that each member brings into one of George's groups
 SMALLEST = 3  # smaller groups join their best-linked group
@@ -26,6 +26,7 @@ def flows(transitions: csr_array, shares: np.ndarray) -> csr_array:
 def _george(
     seeds: np.ndarray, starts: np.ndarray, others: np.ndarray, flow: np.ndarray, size: int, neighbours: int
 ) -> np.ndarray:
+    """Plain twin: `plain.groups.george`."""
     groups, members = np.full(len(seeds), -1, np.int32), np.empty(size, np.int64)
     for seed in seeds:
         if groups[seed] >= 0:
@@ -48,6 +49,7 @@ def _george(
 def _maxstab(
     seeds: np.ndarray, starts: np.ndarray, others: np.ndarray, both_ways: np.ndarray, shares: np.ndarray, size: int
 ) -> np.ndarray:
+    """Plain twin: `plain.groups.maxstab`."""
     groups = np.full(len(seeds), -1, np.int32)
     pull, linked = np.zeros(len(seeds)), np.empty(len(seeds), np.int64)
     for seed in seeds:
@@ -76,33 +78,32 @@ def _membership(groups: np.ndarray) -> csr_array:
     return csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
 
 
+def _join_small(groups: np.ndarray, links: csr_array, smallest: int) -> np.ndarray:
+    """Each group of under `smallest` members joins the large group that it is best linked with, if there is one."""
+    is_large = np.bincount(groups) >= smallest
+    between = _membership(groups).T @ links @ _membership(groups)
+    to_large = csr_array(between @ diags_array(is_large * 1.0))
+    joins = ~is_large & (to_large.sum(1) > 0)
+    target = np.where(joins, to_large.argmax(axis=1), np.arange(len(is_large)))
+    return target[groups]
+
+
+def numbered(groups: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from 0 with no gaps."""
+    return np.unique(groups, return_inverse=True)[1].astype(np.int32)
+
+
 def grow_groups(flow: csr_array, shares: np.ndarray, method: str, size: int) -> np.ndarray:
     """Each coincidence's group, grown to at most `size` by "george" or "maxstab" before small ones join."""
-    seeds, links = np.argsort(-flow.sum(0), kind="stable"), csr_array(flow + flow.T).sorted_indices()
+    seeds = np.argsort(-flow.sum(0), kind="stable")
+    links = csr_array(flow + flow.T).sorted_indices()
     if method == "george":
         grown = _george(seeds, flow.indptr, flow.indices, flow.data, size, NEIGHBOURS)
     elif method == "maxstab":
         grown = _maxstab(seeds, links.indptr, links.indices, links.data, shares, size)
     else:
         raise ValueError(f"There is no grouping method {method!r}; choose from george, maxstab.")
-    _, groups, sizes = np.unique(grown, return_inverse=True, return_counts=True)
-    large = sizes >= min(SMALLEST, size)
-    between = csr_array(_membership(groups).T @ links @ _membership(groups) @ diags_array(large * 1.0))
-    joins = ~large & (between.sum(1) > 0)
-    target = np.where(joins, between.argmax(axis=1), np.arange(len(sizes)))
-    return np.unique(target[groups], return_inverse=True)[1].astype(np.int32)
-
-
-def keep_strongest(matrix: np.ndarray, share: float) -> coo_array:
-    """Keep, in each row, the largest entries up to `share` of its mass."""
-    rows, columns, values = strongest(np.ascontiguousarray(matrix), share)
-    return coo_array((values, (rows, columns)), matrix.shape)
-
-
-def normalise(table: coo_array) -> coo_array:
-    """Scale each column of a sparse table to sum to 1, in place."""
-    table.data /= np.bincount(table.col, table.data).astype(table.dtype)[table.col]
-    return table
+    return numbered(_join_small(numbered(grown), links, min(SMALLEST, size)))
 
 
 def fuzzy_table(flow: csr_array, shares: np.ndarray, groups: np.ndarray) -> coo_array:

@@ -1,5 +1,6 @@
 """HTM supervised refinement: the feedback pass, carrying the error (Rehn & Maltoni, §3)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -7,11 +8,11 @@ from functools import reduce
 import numpy as np
 
 from htmlib.imaging import distort
+from htmlib.model.hierarchy.optimisers import Adam, Parameter, PlainSteps
 from htmlib.model.kernels import paired_dots, spread, strongest, sum_columns
 from htmlib.model.messages import belief, feed_back, feed_forward, posterior
 from htmlib.model.network import Network, Node, at_level
-from htmlib.model.updates import Adam, Parameter, PlainSteps
-from htmlib.runtime import blocks, progress, threads
+from htmlib.runtime.threads import blocks, progress, threads
 
 BLOCK = 64  # images a thread takes at a time; fixed, so that results do not depend on the thread count
 LOSSES = ("cross-entropy", "squared", "uncorrected")
@@ -74,10 +75,14 @@ def descents(
     classes: np.ndarray,
     parameters: list[Parameter],
     settings: Refinement,
+    weights: np.ndarray | float = 1.0,
 ) -> list[np.ndarray]:
-    """Minus the gradient of the loss by each parameter, summed over the images and a shared node's positions."""
+    """Minus the gradient of the loss by each parameter, summed over the images and a shared node's positions.
+
+    Each image's loss counts by its entry in `weights`. Plain twin: `plain.hsr.descents`.
+    """
     evidence = feed_forward(network, images)
-    error = error_message(network.priors, evidence.messages[-1], classes, settings.loss)
+    error = weights * error_message(network.priors, evidence.messages[-1], classes, settings.loss)
     arrived, found = feed_back(network, evidence, error), []
     if any(parameter.depth == 0 for parameter in parameters):
         parts = zip(arrived[0], evidence.columns, evidence.patches, strict=True)
@@ -116,7 +121,7 @@ def _select(
     if how == "errors":
         return rng.permutation(np.flatnonzero(wrong))
     odds = np.where(wrong, BOOST, 1)
-    return rng.choice(len(images), -(-len(images) // 2), p=odds / odds.sum())
+    return rng.choice(len(images), math.ceil(len(images) / 2), p=odds / odds.sum())
 
 
 def _update_rule(parameter: Parameter, network: Network, settings: Refinement) -> Adam | PlainSteps:
@@ -138,18 +143,23 @@ def refine(
     rng: np.random.Generator,
     n_jobs: int | None = -1,
     pace: float = 1.0,
+    weights: np.ndarray | None = None,
 ) -> None:
-    """Refine a network in place over `passes` passes through labelled images, with all rates times `pace`."""
+    """Refine a network in place over `passes` passes through labelled images, with all rates times `pace`.
+
+    Each image counts by its entry in `weights`. Plain twin: `plain.hsr.refine`.
+    """
     parameters = free_parameters(network, settings)
     if not passes or not parameters:
         return
     updates = [_update_rule(parameter, network, settings) for parameter in parameters]
     batch_size = min(settings.batch_size or len(images), len(images))
+    weight = np.ones(len(images)) if weights is None else weights
 
     def descend(shard: tuple[np.ndarray, np.random.Generator]) -> list[np.ndarray]:
         chosen, rng = shard
         shown = distort(images[chosen], settings.distortion, rng) if settings.distortion else images[chosen]
-        return descents(network, shown, classes[chosen], parameters, settings)
+        return descents(network, shown, classes[chosen], parameters, settings, weight[chosen])
 
     def step(batch: np.ndarray, done: float, mapper: Callable) -> None:
         shards = [batch[block] for block in blocks(len(batch), BLOCK)]
@@ -157,8 +167,6 @@ def refine(
         totals = reduce(_add, mapper(descend, list(zip(shards, rngs, strict=True))))
         mapper = mapper if len(shards) > 1 else map
         list(mapper(lambda k: updates[k].step(totals[k], batch_size, done, pace), range(len(updates))))
-        if settings.coincidence_rate:
-            del network.probes
 
     with threads(n_jobs) as mapper:
         for turn in progress(range(passes), "refining"):

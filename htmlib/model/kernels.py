@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from htmlib.runtime import kernel
+from htmlib.runtime.compiling import kernel
 
 
 @kernel
 def gather_sum(taps: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`rows[taps].sum(1)`, added in an order that does not depend on the number of columns."""
+    """The sum of the rows that each line of `taps` names, in an order that does not depend on the number of columns.
+
+    Plain twin: `rows[taps].sum(1)`.
+    """
     (count, width), lanes = taps.shape, rows.shape[1]
     sums, fours = np.zeros((count, lanes), rows.dtype), width - width % 4
     if lanes == 1:
@@ -34,7 +37,10 @@ def gather_sum(taps: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def scatter_sum(taps: np.ndarray, values: np.ndarray, rows: np.ndarray) -> None:
-    """The transpose of `gather_sum`: add each row of `values` to the `rows` that its taps name."""
+    """The transpose of `gather_sum`: add each row of `values` to the `rows` that its taps name.
+
+    Plain twin: `np.add.at(rows, taps, values[:, None])`.
+    """
     for i in range(len(taps)):
         for tap in taps[i]:
             for lane in range(rows.shape[1]):
@@ -43,7 +49,10 @@ def scatter_sum(taps: np.ndarray, values: np.ndarray, rows: np.ndarray) -> None:
 
 @kernel
 def sum_columns(values: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
-    """The transpose of `take(targets, axis=1)`: add each column to one of `count` columns."""
+    """The transpose of `take(targets, axis=1)`: add each column to one of `count` columns.
+
+    Plain twin: `np.add.at(sums.T, targets, values.T)`.
+    """
     sums = np.zeros((len(values), count), values.dtype)
     for j in range(len(targets)):
         target = np.uintp(targets[j])
@@ -54,7 +63,7 @@ def sum_columns(values: np.ndarray, targets: np.ndarray, count: int) -> np.ndarr
 
 @kernel(fastmath=True)
 def group_max(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """The largest of the rows in each of `count` groups."""
+    """The largest of the rows in each of `count` groups. Plain twin: `np.maximum.at(pooled, groups, values)`."""
     pooled = np.full((count, values.shape[1]), np.finfo(values.dtype).min, values.dtype)
     for i in range(len(groups)):
         group = np.uintp(groups[i])
@@ -65,7 +74,10 @@ def group_max(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
 
 @kernel(fastmath=True)
 def subtract_max(logs: np.ndarray, floor: float) -> None:
-    """Shift each column so that its largest entry is 0, and raise what is left under `floor` to it."""
+    """Shift each column so that its largest entry is 0, and raise what is left under `floor` to it.
+
+    Plain twin: `np.maximum(logs - logs.max(0), floor)`.
+    """
     top, floor = logs[0].copy(), logs.dtype.type(floor)
     for i in range(len(logs)):
         for lane in range(len(top)):
@@ -77,7 +89,10 @@ def subtract_max(logs: np.ndarray, floor: float) -> None:
 
 @kernel(fastmath=True)
 def spread(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    """A sparse matrix product: each link adds its weight times a source row to one of `count` targets."""
+    """A sparse matrix product: each link adds its weight times a source row to one of `count` targets.
+
+    Plain twin: `coo_array((weights, (targets, sources))) @ rows`.
+    """
     sums = np.zeros((count, rows.shape[1]), rows.dtype)
     for k in range(len(weights)):
         source, target, weight = np.uintp(sources[k]), np.uintp(targets[k]), weights[k]
@@ -88,7 +103,7 @@ def spread(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, rows: 
 
 @kernel(fastmath=True)
 def paired_dots(rows: np.ndarray, columns: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`(left @ right.T)[rows, columns]`, without the other entries."""
+    """Some entries of a matrix product, without the others. Plain twin: `(left @ right.T)[rows, columns]`."""
     dots = np.empty(len(rows), left.dtype)
     for k in range(len(rows)):
         row, column, dot = np.uintp(rows[k]), np.uintp(columns[k]), left.dtype.type(0)
@@ -100,7 +115,10 @@ def paired_dots(rows: np.ndarray, columns: np.ndarray, left: np.ndarray, right: 
 
 @kernel(fastmath=True)
 def strongest(matrix: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows, columns and values of the fewest entries that hold `share` of each row's positive mass."""
+    """Rows, columns and values of the fewest entries that hold `share` of each row's positive mass.
+
+    Plain twin: `plain.groups.strongest`.
+    """
     rows, columns = np.empty(matrix.size, np.int32), np.empty(matrix.size, np.int32)
     values, found = np.empty(matrix.size, matrix.dtype), 0
     zero, width = matrix.dtype.type(0), matrix.shape[1]

@@ -5,14 +5,17 @@ import heapq
 import numpy as np
 from scipy.sparse import csr_array
 
-from htmlib.runtime import kernel
+from htmlib.runtime.compiling import kernel
 
 
 @kernel
 def _best_partner(
     me: int, others: np.ndarray, links: np.ndarray, owner: np.ndarray, clusters: np.ndarray, penalty: int
 ) -> tuple[int, float, int, float]:
-    """Add up a cluster's links by their present owners, in place; give their count and the best one."""
+    """Add up a cluster's links by their present owners, in place; give their count and the best one.
+
+    Plain twin: `plain.groups.nupic`.
+    """
     total, size, summed = clusters[0], clusters[1], clusters[2]
     count = 0
     for k in range(len(others)):
@@ -34,6 +37,7 @@ def _best_partner(
 
 @kernel
 def _merge_linked(starts: np.ndarray, columns: np.ndarray, values: np.ndarray, penalty: int) -> tuple:
+    """Plain twin: `plain.groups.nupic`."""
     # Each cluster keeps its best pair on a heap. An entry whose partner has since changed still bounds
     # its owner's other pairs, so it is looked at again only when it comes to the top.
     n = len(starts) - 1
@@ -86,7 +90,7 @@ def merge_order(transitions: csr_array, equalize: bool = False) -> np.ndarray:
 
 @kernel
 def cut(merges: np.ndarray, n_groups: int) -> np.ndarray:
-    """Each coincidence's group once the merges have left at most `n_groups`."""
+    """Each coincidence's group once the merges have left at most `n_groups`. Plain twin: `plain.groups.nupic`."""
     count = len(merges) + 1
     joined = np.arange(count)
     for k in range(count - n_groups):
@@ -103,6 +107,7 @@ def safe_count(merges: np.ndarray, fewest: int) -> int:
     """`fewest` groups, or more if a merge on the way there would put a third of the coincidences in one.
 
     Rare coincidences merge last. Where they outnumber the groups asked for, all the others end up in one.
+    Plain twin: `np.bincount(cut(merges, count)).max()` for each count.
     """
     sizes = np.ones(len(merges) + 1, np.int64)
     for k in range(len(sizes) - fewest):

@@ -82,6 +82,7 @@ def feed_forward(network: Network, images: np.ndarray, silent: np.ndarray | None
     """Pass messages up from uint8 images.
 
     Where `silent` (level 1's positions, images) is true, the node's message is flat: it gives no evidence.
+    Plain twin: `plain.messages.feed_forward`.
     """
     evidence = Evidence()
     for depth in range(len(network.levels)):
@@ -98,12 +99,20 @@ def by_node(level: Sequence[Node], message: np.ndarray) -> list[np.ndarray]:
     return [message[rows].reshape(node.n_groups, -1) for node, rows in zip(level, message_rows(level), strict=True)]
 
 
+def last_beliefs(network: Network, images: np.ndarray) -> np.ndarray:
+    """What the level under the top node sends up, scaled to sum to 1 at each position: a row for each image."""
+    sent = by_node(network.levels[-2], feed_forward(network, images).messages[-2])
+    shares = [(message / message.sum(0)).reshape(len(message), -1, len(images)) for message in sent]
+    return np.hstack([share.T.reshape(len(images), -1) for share in shares])
+
+
 def feed_back(
     network: Network, evidence: Evidence, message: np.ndarray, believe: Callable = belief
 ) -> list[list[np.ndarray]]:
     """Pass a (classes, images) message down, and give what reaches each node of each level.
 
     Send the priors for plain beliefs, one class to imagine it, or the error message for HSR.
+    Plain twin: `plain.messages.feed_back`.
     """
     arrived = [[np.ascontiguousarray(message, evidence.messages[-1].dtype)]]
     for depth in range(len(network.levels) - 1, 0, -1):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from htmlib.imaging import affine, crop_to_ink, frame, warp
+from htmlib.imaging import affine, crop_to_ink, frame, to_bytes, warp
 from htmlib.model.ordering import genetic_order, greedy_order
-from htmlib.runtime import thread_map
+from htmlib.runtime.threads import thread_map
 
 MAX_PIXELS = 2**30  # in one movie
 FAINT = 64  # ink this faint does not count towards a pattern's extent
@@ -21,6 +21,8 @@ CLASS_ORDERS: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]]
     "by-class": lambda images, rng: rng.permutation(len(images)),
 }
 ORDERINGS = (*CLASS_ORDERS, "shuffled", "exhaustive")
+Order = Callable[[np.ndarray, np.ndarray], np.ndarray]
+Film = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -37,23 +39,37 @@ def choose_patterns(classes: np.ndarray, count: int | None, rng: np.random.Gener
     shuffled = rng.permutation(len(classes))
     by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
     turn = np.arange(len(classes)) - np.searchsorted(classes[by_class], classes[by_class])
-    return np.sort(by_class[np.argsort(turn, kind="stable")][: count and max(count, classes.max() + 1)])
+    in_turns = by_class[np.argsort(turn, kind="stable")]
+    return np.sort(in_turns if count is None else in_turns[: max(count, classes.max() + 1)])
+
+
+def _checked_order(order: np.ndarray, count: int) -> np.ndarray:
+    if order.ndim != 1 or order.dtype.kind not in "iu" or not len(order) or order.min() < 0 or order.max() >= count:
+        raise ValueError(f"An ordering must give a list of image indices, whole numbers from 0 to {count - 1}.")
+    return order
 
 
 def make_movie(
     images: np.ndarray,
     labels: np.ndarray,
-    ordering: str = "greedy",
+    ordering: str | Order = "greedy",
     retina: int | None = None,
     random_state: int | np.random.Generator | None = None,
     n_jobs: int | None = -1,
 ) -> Movie:
-    """A single-level network's movie, by one of `ORDERINGS`. Only "exhaustive" moves images on a `retina`."""
+    """A single-level network's movie, by one of `ORDERINGS` or by a function `order(images, labels) -> indices`.
+
+    Only "exhaustive" moves images on a `retina`.
+    """
     rng = np.random.default_rng(random_state)
     if ordering == "exhaustive":
         return scan(list(images), retina or max(images.shape[1:]))
-    if ordering == "shuffled":
+    if callable(ordering):
+        order = _checked_order(np.asarray(ordering(images.copy(), labels.copy())), len(images))
+    elif ordering == "shuffled":
         order = rng.permutation(len(images))
+    elif ordering not in CLASS_ORDERS:
+        raise ValueError(f"There is no ordering {ordering!r}; choose from {', '.join(ORDERINGS)}.")
     else:
         classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         jobs = list(zip(classes, rng.spawn(len(classes)), strict=True))
@@ -126,3 +142,31 @@ def random_walk(
     scales = np.interp(pose[:, 1:3], (-1, 1), WALK_SCALES)
     maps = affine(WALK_ANGLE * pose[:, 0], scales, pose[:, 3:] * reach[like.sources])
     return Movie(warp(images, maps, (side, side), like.sources), like.sources, like.sweeps)
+
+
+def from_clips(clips: Sequence[np.ndarray], side: int) -> Movie:
+    """Clips of (frames, height, width), one after another and centred in a square frame."""
+    for clip in clips:
+        if clip.ndim != 3 or not len(clip) or not np.isfinite(clip).all():
+            raise ValueError(f"A movie must give finite frames, shaped (frames, height, width); got {clip.shape}.")
+    number = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
+    return Movie(np.concatenate([frame(to_bytes(clip), (side, side)) for clip in clips]), number, number)
+
+
+def film(
+    how: str | Film, images: np.ndarray, side: int, rng: np.random.Generator, margin: int = 0, by_columns: bool = True
+) -> Movie:
+    """A hierarchy's movie: "zigzag", "walk", or by a function `movie(image, rng) -> frames` from 0 to 255."""
+    if callable(how):
+        return from_clips([np.asarray(how(image.copy(), rng)) for image in images], side)
+    if how == "walk":
+        return random_walk(images, side, rng, margin, by_columns)
+    if how == "zigzag":
+        return zigzag(images, side, margin, by_columns)
+    raise ValueError(f"There is no movie {how!r}; choose from zigzag, walk.")
+
+
+def by_position(movie: Movie, positions: int) -> np.ndarray:
+    """The sweeps of a shared node, which watches the whole movie from each of its positions in turn."""
+    count = movie.sweeps[-1] + 1
+    return (movie.sweeps + count * np.arange(positions)[:, None]).ravel()

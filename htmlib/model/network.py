@@ -1,8 +1,7 @@
 """The network of both papers: levels of nodes under a top node."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -72,7 +71,7 @@ class Network:
     """Levels of nodes, lowest first. The last level is the top node alone.
 
     Images are centred in `shape`. `sigma` is the width of level 1's Gaussian, and each level above
-    raises its children's messages to its entry in `powers`.
+    raises its children's messages to its entry in `powers`. Any part may be edited, in place too.
     """
 
     shape: tuple[int, ...]
@@ -80,23 +79,36 @@ class Network:
     levels: list[list[Node]]
     priors: np.ndarray
     powers: tuple[float, ...] = ()
-    _taps: dict[int, list[np.ndarray]] = field(default_factory=dict, init=False, repr=False)
+    _cache: dict[int, tuple] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def top(self) -> Node:
         return self.levels[-1][0]
 
-    @cached_property
+    def _derived(self, depth: int, sources: list[np.ndarray], derive: Callable[[], list]) -> list[np.ndarray]:
+        """What `derive` gives for a level, kept for as long as its `sources` hold the same values."""
+        contents = [(source.shape, source.dtype, source.tobytes()) for source in sources]
+        known, derived = self._cache.get(depth, (None, None))
+        if known != contents:
+            derived = derive()
+            self._cache[depth] = contents, derived
+        return derived
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": {}}
+
+    @property
     def probes(self) -> list[np.ndarray]:
-        """Level 1's coincidences, ready for matching. Delete this attribute after changing them."""
-        return [probe(node.coincidences) for node in self.levels[0]]
+        """Level 1's coincidences, ready for matching."""
+        stored = [node.coincidences for node in self.levels[0]]
+        return self._derived(0, stored, lambda: [probe(patches) for patches in stored])
 
     def taps(self, depth: int) -> list[np.ndarray]:
         """`select_rows` for each node of a level above the first."""
-        if depth not in self._taps:
-            below = self.levels[depth - 1]
-            self._taps[depth] = [select_rows(n.children, n.coincidences, below) for n in self.levels[depth]]
-        return self._taps[depth]
+        level, below = self.levels[depth], self.levels[depth - 1]
+        sources = [part for node in level for part in (node.children, node.coincidences)]
+        sources.append(np.array([(node.n_groups, len(node.children)) for node in below]))
+        return self._derived(depth, sources, lambda: [select_rows(n.children, n.coincidences, below) for n in level])
 
     def astype(self, dtype: type) -> "Network":
         """A copy that computes in another precision."""

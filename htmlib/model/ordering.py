@@ -3,7 +3,7 @@
 import numpy as np
 
 from htmlib.model.spatial import squared_distances
-from htmlib.runtime import kernel
+from htmlib.runtime.compiling import kernel
 
 POPULATION = 24
 MAX_GENETIC = 4000  # images in a class; the genetic search keeps the distances of all pairs
@@ -11,6 +11,7 @@ MAX_GENETIC = 4000  # images in a class; the genetic search keeps the distances 
 
 @kernel
 def _chain(pixels: np.ndarray, start: int) -> np.ndarray:
+    """Plain twin: `plain.nodes.greedy_order`."""
     left = np.arange(len(pixels))
     chosen = start
     for step in range(len(pixels)):
@@ -38,6 +39,7 @@ def greedy_order(images: np.ndarray) -> np.ndarray:
 
 @kernel
 def _evolve(distances: np.ndarray, tours: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Plain twin: `plain.nodes.evolve`."""
     size, n = tours.shape
     lengths = np.zeros(size)
     for k in range(size):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from htmlib.runtime import blocks
+from htmlib.runtime.threads import blocks
 
 SLIVER = 0.02  # of the pixel range
 

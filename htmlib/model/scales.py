@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from htmlib.model.spatial import distinct_rows, lift
-from htmlib.runtime import blocks, kernel, thread_map
+from htmlib.runtime.compiling import kernel
+from htmlib.runtime.threads import blocks, thread_map
 
 N_SCALES = 50  # at most 63: a patch's scales are the bits of one integer
 TANGENT_POINTS = 5
@@ -35,7 +36,10 @@ def _distance_range(patches: np.ndarray) -> tuple[float, float]:
 
 @kernel
 def _cover(distances: np.ndarray, limits: np.ndarray, free: np.ndarray, counts: np.ndarray) -> None:
-    """Bit s of `free[i]` says that no patch stored at scale s is yet within that scale of patch i."""
+    """Bit s of `free[i]` says that no patch stored at scale s is yet within that scale of patch i.
+
+    Plain twin: `plain.nodes.count_boxes`.
+    """
     for i in range(len(distances)):
         stored_at, top = free[i], -1
         for scale in range(len(limits)):

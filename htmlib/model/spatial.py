@@ -1,8 +1,11 @@
 """Spatial pooling: distances between patches, and the patches that a node keeps as coincidences."""
 
+import math
+
 import numpy as np
 
-from htmlib.runtime import blocks, kernel
+from htmlib.runtime.compiling import kernel
+from htmlib.runtime.threads import blocks
 
 BLOCK = 192  # patches compared at a time: their distances to a node's coincidences stay in cache
 EXACT_WIDTH = 256  # pixels up to which every partial sum below is an integer under 2**24
@@ -10,6 +13,7 @@ EXACT_WIDTH = 256  # pixels up to which every partial sum below is an integer un
 
 @kernel
 def _number_rows(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Plain twin: `dict.fromkeys(map(tuple, data))`."""
     size = 1 << int(np.log2(len(data) + 1) + 2)
     table = np.full(size, -1, np.int32)
     first = np.empty(len(data), np.int32)
@@ -37,7 +41,7 @@ def _number_rows(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows in order of first appearance, and each row's place among them."""
     width = rows.shape[1] * rows.itemsize
-    words = np.zeros((len(rows), -(-width // 8)), np.int64)
+    words = np.zeros((len(rows), math.ceil(width / 8)), np.int64)
     words.view(rows.dtype)[:, : rows.shape[1]] = rows
     first, number = _number_rows(words)
     return rows[first], number
@@ -45,6 +49,7 @@ def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel(fastmath=True)
 def _lift(pixels: np.ndarray, field: np.ndarray, scale: int, lifted: np.ndarray) -> None:
+    """Plain twin: `plain.nodes.distance`."""
     width = len(field)
     for i in range(len(pixels)):
         norm = lifted.dtype.type(0)
@@ -81,6 +86,7 @@ def squared_distances(these: np.ndarray, those: np.ndarray) -> np.ndarray:
 
 @kernel
 def _keep_apart(distances: np.ndarray, limit: float) -> np.ndarray:
+    """Plain twin: `plain.nodes.pool`."""
     kept = np.ones(len(distances), np.bool_)
     for i in range(len(distances)):
         if kept[i]:

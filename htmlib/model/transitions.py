@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from htmlib.runtime import kernel
+from htmlib.runtime.compiling import kernel
 
 
 @kernel
 def _count(winners: np.ndarray, order: np.ndarray, bounds: np.ndarray, count: int, memory: int) -> tuple:
+    """Plain twin: `plain.nodes.transitions`."""
     room = min(2 * memory * len(winners), count * count) + 1
     columns, values = np.empty(room, np.int32), np.empty(room, np.float64)
     starts = np.zeros(count + 1, np.int64)

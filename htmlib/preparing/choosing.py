@@ -13,7 +13,7 @@ from htmlib.preparing.grey import choose_weights, to_grey
 from htmlib.preparing.ink import find_ink, stroke_width, thickness
 from htmlib.preparing.paper import rim
 from htmlib.preparing.preparation import Preparation, Range, Tones
-from htmlib.runtime import thread_map
+from htmlib.runtime.threads import thread_map
 
 FRAMINGS = ("auto", "mark", "whole")
 SAMPLE, SAMPLED_CLASSES = 100, 20  # the pictures that a choice rests on

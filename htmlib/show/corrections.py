@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from htmlib.model.hierarchical import HierarchicalHTM
-from htmlib.runtime import atomic_write, progress
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.runtime.threads import progress
+from htmlib.runtime.writing import atomic_write
 
 Lesson = tuple[np.ndarray, str]
 # What each model was taught, so that running the playground's cell again teaches nothing twice.

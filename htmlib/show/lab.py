@@ -14,7 +14,7 @@ from htmlib import load_model
 from htmlib.data.benchmarks import cache_folder
 from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
-from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.preparing.preparation import preparation_of
 from htmlib.study.keys import Recipe, job_key
 from htmlib.study.outputs import Outputs

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from htmlib.data import sdigit
-from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.show import hierarchy
 from htmlib.show.live import Live, choice, slider
 from htmlib.show.plots import draw_bars

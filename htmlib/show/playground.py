@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from htmlib.data.pictures import Reader
 from htmlib.imaging import rescale
-from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.show.corrections import Corrections
 from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars

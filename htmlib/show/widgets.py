@@ -12,7 +12,7 @@ from htmlib.model import scales
 from htmlib.model.geometry import Architecture, field_shape, middle_node
 from htmlib.model.merging import cut, merge_order
 from htmlib.model.movies import ORDERINGS, Movie, make_movie
-from htmlib.model.single_level import SingleLevelHTM
+from htmlib.model.single.estimator import SingleLevelHTM
 from htmlib.model.spatial import nearest, pool, squared_distances
 from htmlib.model.transitions import count_transitions
 from htmlib.show import single

@@ -6,7 +6,8 @@ from scipy.stats import binomtest
 from sklearn.decomposition import PCA
 
 from htmlib.data.dataset import Dataset, Split
-from htmlib.runtime import kernel, thread_map
+from htmlib.runtime.compiling import kernel
+from htmlib.runtime.threads import thread_map
 from htmlib.study.store import Store, one_by_one
 
 VARIANCE = 0.99  # kept by the principal components
@@ -14,7 +15,10 @@ VARIANCE = 0.99  # kept by the principal components
 
 @kernel
 def _log_overlap(ranked: np.ndarray, values: np.ndarray, in_test: np.ndarray) -> float:
-    """Along each sorted axis, the extreme point is in one set and the other's extreme lies a few steps in."""
+    """Along each sorted axis, the extreme point is in one set and the other's extreme lies a few steps in.
+
+    Plain twin: `plain.audit.log_overlap`.
+    """
     total, last = 0.0, ranked.shape[1] - 1
     for axis in range(len(ranked)):
         low, high = 0, last
@@ -32,6 +36,7 @@ def _log_overlap(ranked: np.ndarray, values: np.ndarray, in_test: np.ndarray) ->
 
 @kernel
 def _shuffled(ranked: np.ndarray, values: np.ndarray, n_test: int, draws: np.ndarray) -> np.ndarray:
+    """Plain twin: `plain.audit.shuffled_overlaps`."""
     count = ranked.shape[1]
     order, in_test, found = np.arange(count), np.zeros(count, np.bool_), np.empty(len(draws))
     for trial in range(len(draws)):

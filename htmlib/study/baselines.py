@@ -24,7 +24,7 @@ from htmlib.data.dataset import Dataset
 from htmlib.imaging import shift
 from htmlib.model.hsr import Refinement, default_passes
 from htmlib.model.messages import SACCADES
-from htmlib.runtime import Unavailable
+from htmlib.runtime.errors import Unavailable
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, assess, htm_trials
 

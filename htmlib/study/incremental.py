@@ -9,10 +9,10 @@ import pandas as pd
 
 from htmlib.data import sdigit
 from htmlib.data.dataset import Dataset, Split
-from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.movies import random_walk, zigzag
 from htmlib.model.network import Network
-from htmlib.model.presets import PRESETS
 from htmlib.study.baselines import tune_and_test
 from htmlib.study.keys import Recipe
 from htmlib.study.store import Store, one_by_one

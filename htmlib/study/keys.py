@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from htmlib.data.dataset import short_digest
-from htmlib.model.hierarchical import HierarchicalHTM
-from htmlib.model.single_level import SingleLevelHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.single.estimator import SingleLevelHTM
+from htmlib.study.functions import fingerprint, function_name
 
 METHOD_VERSION = 1  # raise it when a change to the code would alter stored rows
 Job = dict[str, Any]
@@ -31,7 +32,7 @@ ORIGINS: dict[type, dict[str, Any]] = {
     | {"rehearse": True, "saccades": 4},
 }
 # Each option added since, with the value at which the model computes what it did without it.
-ADDED: dict[type, dict[str, Any]] = {SingleLevelHTM: {}, HierarchicalHTM: {}}
+ADDED: dict[type, dict[str, Any]] = {SingleLevelHTM: {"grouping": "nupic"}, HierarchicalHTM: {"class_weight": None}}
 IDLE = ("n_jobs", "random_state")  # threads change no result, and a job has a seed of its own
 
 
@@ -72,11 +73,24 @@ def _plain(value: Any) -> Any:
         return [_plain(part) for part in value]
     if isinstance(value, Real | np.bool_):
         return float(value)
+    if callable(value):
+        return ["function", fingerprint(value)]
     return None if value is None else str(value)
 
 
+def shown(value: Any) -> Any:
+    """A setting as the cell of a table: a function by its name, and a tuple as its text."""
+    if callable(value):
+        return function_name(value)
+    return str(value) if isinstance(value, tuple | list | dict) else value
+
+
+def _text(value: Any) -> str:
+    return fingerprint(value) if callable(value) else str(value)
+
+
 def _hash(job: Job, digest: str) -> str:
-    return short_digest(json.dumps([METHOD_VERSION, digest, job], sort_keys=True, default=str))
+    return short_digest(json.dumps([METHOD_VERSION, digest, job], sort_keys=True, default=_text))
 
 
 def job_key(job: Job, digest: str) -> str:

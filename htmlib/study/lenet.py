@@ -10,7 +10,7 @@ from torch import nn
 
 from htmlib.imaging import distort, frame
 from htmlib.model.hsr import default_passes
-from htmlib.runtime import blocks
+from htmlib.runtime.threads import blocks
 
 BATCH = 128
 

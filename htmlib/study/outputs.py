@@ -13,7 +13,7 @@ from typing import Any, Self
 from filelock import FileLock
 
 from htmlib.data.dataset import Dataset
-from htmlib.runtime import atomic_write, check_writable
+from htmlib.runtime.writing import atomic_write, check_writable
 from htmlib.study.store import read_rows
 
 LEDGER = ".htmlib.json"  # the data set, and a hash of each file as it was written

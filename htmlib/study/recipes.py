@@ -3,12 +3,13 @@
 Rates were chosen on validation data, or on SDIGIT seeds from 100 up.
 """
 
+import math
 import operator
 from itertools import accumulate
 from typing import Any
 
-from htmlib.model.hierarchical import HierarchicalHTM
-from htmlib.model.presets import PRESETS
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.hierarchy.presets import PRESETS
 
 Recipes = dict[str, dict[str, Any]]
 BOOSTING_PACE = 0.25  # boosting draws an error about four times a pass
@@ -98,7 +99,7 @@ TABLE_6: Recipes = {
 
 def for_side(recipes: Recipes, side: int) -> Recipes:
     """Recipes made for 16×16 images, with level 1's patches and scales stretched to another side."""
-    scale = -(-side // 16)
+    scale = math.ceil(side / 16)
 
     def stretched(settings: dict[str, Any]) -> dict[str, Any]:
         (patch, stride), *above = settings["levels"]

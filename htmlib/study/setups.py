@@ -10,7 +10,7 @@ from htmlib.model import scales
 from htmlib.model.geometry import Architecture, architectures
 from htmlib.model.movies import make_movie
 from htmlib.model.spatial import pool
-from htmlib.runtime import thread_map
+from htmlib.runtime.threads import thread_map
 from htmlib.study.published import published
 from htmlib.study.store import Store, one_by_one
 

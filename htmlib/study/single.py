@@ -10,11 +10,12 @@ from htmlib.data.dataset import Dataset
 from htmlib.model.geometry import Architecture
 from htmlib.model.movies import ORDERINGS
 from htmlib.model.ordering import MAX_GENETIC
-from htmlib.model.single_level import SingleLevelHTM
+from htmlib.model.single.estimator import SingleLevelHTM
+from htmlib.study.cluster import run_jobs
 from htmlib.study.keys import Label, Recipe
 from htmlib.study.published import published
 from htmlib.study.store import Store, one_by_one
-from htmlib.study.sweeping import run_setups
+from htmlib.study.sweeping import sweep_setup
 from htmlib.study.trials import SEEDS
 
 BEST = {"architecture": "28_8_6_11", "max_dist": 312.73, "sigma": 1247.8, "transition_memory": 64, "n_groups": 11}
@@ -46,7 +47,7 @@ def fine_tuning(store: Store, data: Dataset, winner: pd.Series, scheduler: str |
     grid = {"memories": [16, 32, 64], "group_counts": counts, "sigma": float(winner.sigma)}
     max_dists = np.round(winner.max_dist * np.array([0.94, 0.97, 1, 1.03, 1.06]), 2).tolist()
     jobs = [{"architecture": winner.architecture, "max_dist": max_dist} | grid for max_dist in max_dists]
-    return store.rows("fine-tuning", data.digest(), jobs, partial(run_setups, data, scheduler, -1))
+    return store.rows("fine-tuning", data.digest(), jobs, partial(run_jobs, sweep_setup, data, scheduler, -1))
 
 
 def best_rows(rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,9 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from htmlib.runtime import Unavailable, atomic_write, progress
+from htmlib.runtime.errors import Unavailable
+from htmlib.runtime.threads import progress
+from htmlib.runtime.writing import atomic_write
 from htmlib.study.keys import Job, Label, first_key, job_key
 from htmlib.study.spreadsheets import guarded, unguarded
 
@@ -31,7 +33,7 @@ def read_rows(path: Path) -> pd.DataFrame:
     """A table of stored rows; empty if there is no such file."""
     if not path.exists():
         return pd.DataFrame({"key": []}, dtype=str)
-    text = dict.fromkeys(["key", "data", "architecture", "label", "wrong"], str)
+    text = dict.fromkeys(["key", "data", "architecture", "label", "wrong", "predictions"], str)
     try:
         rows = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     except ValueError as error:
@@ -93,6 +95,7 @@ class Store:
         Where that needs a data set or an extra that is not to be had, shipped rows stand in if there are any.
         """
         keys = [job_key(job, digest) for job in jobs]
+        key_of = dict(zip(map(id, jobs), keys, strict=True))  # running a function may change what it holds
         renamed = {first_key(job, digest): key for job, key in zip(jobs, keys, strict=True)}
         missing, found = dict(zip(keys, jobs, strict=True)), [pd.DataFrame({"key": []}, dtype=str)]
 
@@ -114,8 +117,8 @@ class Store:
         try:
             todo = list(missing.values())
             for job, rows in progress(run(todo), table, len(todo)) if todo else ():
-                shown = {name: value for name, value in job.items() if isinstance(value, str | int | float)}
-                head = {"key": job_key(job, digest), "data": digest} | shown
+                simple = {name: value for name, value in job.items() if isinstance(value, str | int | float)}
+                head = {"key": key_of[id(job)], "data": digest} | simple
                 take(pd.DataFrame([head | row for row in rows]), "computed")
                 if self.folder is not None:
                     self._add(table, found[-1])

@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from htmlib.data.dataset import Dataset
-from htmlib.model import flat
 from htmlib.model.geometry import Architecture
+from htmlib.model.grouping import Rule
 from htmlib.model.kernels import group_max
 from htmlib.model.merging import cut, merge_order
-from htmlib.model.movies import make_movie
-from htmlib.model.single_level import BLOCK
+from htmlib.model.movies import Order, make_movie
+from htmlib.model.single import inference
+from htmlib.model.single.estimator import BLOCK, SingleLevelHTM
 from htmlib.model.spatial import probe, quantise
 from htmlib.model.transitions import count_transitions
-from htmlib.runtime import blocks, thread_map
-from htmlib.study.keys import Job
+from htmlib.runtime.threads import blocks, thread_map
+from htmlib.study.cluster import run_jobs
+from htmlib.study.keys import shown
 from htmlib.study.setups import SETUPS, setups
-from htmlib.study.store import Finished, Store
+from htmlib.study.store import Store
 
 MEMORIES = (1, 4, 16, 64)
 GROUP_COUNTS = (2, 5, 10, 22, 46, 100, 215, 464, 1000, 2154, 4642, 10000)
@@ -36,7 +39,7 @@ class _Cut:
         self.rows = np.concatenate([start + group for start, group in zip(first, groups, strict=False)])
         self.pooling = np.empty(finer.max() + 1, np.int32)
         self.pooling[finer] = self.rows
-        top = flat.learn_top(np.stack([g[won] for g, won in zip(groups, winners, strict=True)], axis=1), classes)
+        top = inference.learn_top(np.stack([g[won] for g, won in zip(groups, winners, strict=True)], axis=1), classes)
         self.taps, self.counts = (top.coincidences + first[:-1]).astype(np.uint32), top.table
 
 
@@ -78,8 +81,10 @@ def sweep_setup(
     ladders = thread_map(cuts, range(len(memories)), n_jobs)
 
     def count_right(block: slice) -> list[int]:
-        close = (flat.closeness(unseen[block], field, probed) for field, probed in zip(fields, probes, strict=True))
-        beliefs = np.concatenate([flat.gaussian(c, sigma) for c in close])
+        close = (
+            inference.closeness(unseen[block], field, probed) for field, probed in zip(fields, probes, strict=True)
+        )
+        beliefs = np.concatenate([inference.gaussian(c, sigma) for c in close])
         right: dict[tuple[int, int], int] = {}
         for index, ladder in enumerate(ladders):
             message = beliefs
@@ -88,7 +93,7 @@ def sweep_setup(
                     right[index, count] = right[0, count]
                     continue
                 message = message if count == largest else group_max(message, step.pooling, step.count)
-                guesses = names[flat.class_scores(message, step.taps, step.counts).argmax(1)]
+                guesses = names[inference.class_scores(message, step.taps, step.counts).argmax(1)]
                 right[index, count] = int(np.sum(guesses == data.test.labels[block]))
         return [right[index, min(count, largest)] for index in range(len(memories)) for count in group_counts]
 
@@ -106,21 +111,19 @@ def sweep_setup(
     ]
 
 
-def run_setups(data: Dataset, scheduler: str | None, n_jobs: int | None, jobs: Sequence[Job]) -> Finished:
-    """Finish `sweep_setup` jobs on local cores, or on the Dask cluster at `scheduler`."""
-    if not scheduler:
-        yield from ((job, sweep_setup(data, **job, n_jobs=n_jobs)) for job in jobs)
-        return
-    try:
-        from distributed import Client, as_completed
-    except ImportError as error:
-        raise ImportError("A sweep on a cluster needs Dask: install htmlib with its [cluster] extra.") from error
-    with Client(scheduler, set_as_default=False) as client:
-        # A task, unlike scattered data, is made again if the worker that holds it dies.
-        sent = client.submit(Dataset, data.name, data.train, data.test)
-        futures = {client.submit(sweep_setup, sent, **job, n_jobs=1, pure=False): job for job in jobs}
-        for future in as_completed(futures, loop=client.loop):
-            yield futures[future], future.result()
+def fit_setup(
+    data: Dataset, memories: Sequence[int], group_counts: Sequence[int], n_jobs: int | None, setup: str, **settings: Any
+) -> list[dict]:
+    """`sweep_setup` with other stages, whose cuts need not nest: each network is fitted by itself."""
+    train, rows = data.train.without_defects(), []
+    for memory, count in product(memories, group_counts):
+        varied: dict[str, Any] = {"transition_memory": memory, "n_groups": count}
+        model = SingleLevelHTM(**settings, **varied, pixel_range=(0, 255), random_state=0, n_jobs=n_jobs)
+        nodes = model.fit(train.images, train.labels).network_.levels[0]
+        sizes = np.mean([node.table.shape for node in nodes], axis=0).round(2)
+        accuracy = model.score(data.test.images, data.test.labels)
+        rows.append(varied | {"coincidences": sizes[0], "groups": sizes[1], "accuracy": accuracy})
+    return rows
 
 
 def sweep(
@@ -130,6 +133,8 @@ def sweep(
     memories: Sequence[int] = MEMORIES,
     group_counts: Sequence[int] = GROUP_COUNTS,
     *,
+    grouping: str | Rule = "nupic",
+    ordering: str | Order = "greedy",
     own_estimates: bool = False,
     store: Store | None = None,
     scheduler: str | None = None,
@@ -149,6 +154,9 @@ def sweep(
         maxDist at 80, 100 or 120% of its estimate, each with its sigma.
     memories, group_counts : list of int
         Values of `transition_memory` and `n_groups`.
+    grouping, ordering : str or function
+        As in `SingleLevelHTM`, with seed 0. Any but the defaults share no work, so give them a small grid.
+        A grouping function chooses its own number of groups, and has a row for each memory alone.
     own_estimates : bool
         On USPS, estimate maxDist and sigma as on other data, in place of the paper's Table 2.
     store : Store, optional
@@ -167,8 +175,14 @@ def sweep(
         raise ValueError(f"Unknown setups {sorted(unknown)}; choose from {list(SETUPS)}.")
     if not len(memories) or not len(group_counts) or min(*memories, *group_counts) < 1:
         raise ValueError("memories and group_counts must each hold at least one number, and none below 1.")
+    stages = {"grouping": grouping, "ordering": ordering}
+    SingleLevelHTM().set_params(**stages)._validate_params()
     store = store or Store(None)
     chosen = setups(data, architectures, store, own_estimates, n_jobs)
     grid = {"memories": list(map(int, memories)), "group_counts": list(map(int, group_counts))}
     jobs = [job | grid for job in chosen[chosen.setup.isin(setup_names)].to_dict("records")]
-    return store.rows("sweep", data.digest(), jobs, partial(run_setups, data, scheduler, n_jobs))
+    if (grouping, ordering) == ("nupic", "greedy"):
+        return store.rows("sweep", data.digest(), jobs, partial(run_jobs, sweep_setup, data, scheduler, n_jobs))
+    jobs = [job | stages | ({"group_counts": ["auto"]} if callable(grouping) else {}) for job in jobs]
+    rows = store.rows("own-sweep", data.digest(), jobs, partial(run_jobs, fit_setup, data, scheduler, n_jobs))
+    return rows.assign(grouping=shown(grouping), ordering=shown(ordering))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from htmlib.data.dataset import Dataset, Split
 from htmlib.imaging import affine, shift, warp
-from htmlib.model.hierarchical import HierarchicalHTM
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.study.keys import Label, Recipe
 from htmlib.study.store import Store, one_by_one
 

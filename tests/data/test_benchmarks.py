@@ -20,7 +20,8 @@ from htmlib.data.benchmarks import Benchmark, Source, Unopened
 from htmlib.data.dataset import Split
 from htmlib.model.movies import zigzag
 from htmlib.model.spatial import nearest
-from htmlib.runtime import Unavailable, thread_map
+from htmlib.runtime.errors import Unavailable
+from htmlib.runtime.threads import thread_map
 
 
 class Handler(SimpleHTTPRequestHandler):

@@ -2,17 +2,17 @@ import copy
 
 import numpy as np
 import pytest
-import reference
 from scipy.sparse import coo_array
 from scipy.special import softmax
 from sklearn.svm import SVC
 
 import htmlib
-from htmlib import HierarchicalHTM
+from htmlib import HierarchicalHTM, plain
 from htmlib.data import sdigit
-from htmlib.model import hsr, messages, updates
+from htmlib.model import hsr, messages
+from htmlib.model.hierarchy import optimisers
+from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.network import Node
-from htmlib.model.presets import PRESETS
 
 SMALL = {"n_patterns": 10, "max_coincidences": (12, 15, 20), "epochs": 0, "sigma": 300, "random_state": 0}
 GEOMETRIES = {
@@ -41,8 +41,20 @@ def paper_model():
 
 
 def test_the_posterior_equals_the_plain_equations(network, few):
-    expected = [reference.posterior(network, image) for image in few.images[:3]]
+    expected = [plain.messages.posterior(network, image) for image in few.images[:3]]
     assert np.allclose(messages.posterior(network, few.images[:3]), expected)
+
+
+def test_a_pass_of_hsr_equals_the_plain_one(network, few):
+    ours, plains, batch = copy.deepcopy(network), copy.deepcopy(network), few[::20]
+    for node in (node for both in (ours, plains) for level in both.levels for node in level):
+        node.table = node.dense_table() + 0.01
+    rates = {"output_rate": 0.5, "group_rate": (0.5,), "coincidence_rate": 0}
+    settings = hsr.Refinement(loss="squared", optimizer="sgd", distortion=0, **rates)
+    hsr.refine(ours, batch.images, batch.labels, settings, 1, np.random.default_rng(0))
+    plain.hsr.refine(plains, batch.images, batch.labels, 0.5)
+    for level, plain_level in zip(ours.levels, plains.levels, strict=True):
+        assert np.allclose(level[-1].table, plain_level[-1].table)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -59,7 +71,6 @@ def test_every_gradient_matches_finite_differences(network, few, rng, loss):
         nudge, losses = rng.normal(size=values.shape) * (1e-6 if parameter.kind == "table" else 1e-2), []
         for sign in (-1, 1):
             setattr(parameter.node, parameter.kind, values + sign * nudge)
-            vars(network).pop("probes", None)
             losses.append(LOSSES[loss](np.eye(10)[batch.labels], messages.posterior(network, batch.images)))
         setattr(parameter.node, parameter.kind, values)
         assert np.sum(descent * nudge) == pytest.approx((losses[0] - losses[1]) / 2, rel=1e-4, abs=1e-14)
@@ -79,21 +90,20 @@ def test_sparse_gradients_are_entries_of_the_dense_ones(network, few, change):
 def test_a_plain_step_clips_renormalises_and_spares_an_emptied_column(kind, sparse):
     node = Node(np.zeros((2, 1)), np.zeros((3, 1)), coo_array(np.array([[0.5, 0.2], [0.25, 0.3], [0.25, 0.5]])))
     descent = np.array([[1.0, -9], [-1, -9], [0, -9]])
-    rule = updates.PlainSteps(updates.Parameter(node, 0, 0, kind, rate=3), sparse, anneal=False)
+    rule = optimisers.PlainSteps(optimisers.Parameter(node, 0, 0, kind, rate=3), sparse, anneal=False)
     rule.step(descent.ravel() if kind == "links" else descent, count=3, done=0, pace=1)
     assert np.allclose(node.dense_table(), [[0.8, 0.2], [0, 0.3], [0.2, 0.5]])
 
 
 def test_adam_equals_the_textbook_rule_on_softmax_weights(rng):
-    weights, mean, square = rng.normal(size=(5, 3)), 0, 0
+    weights, slopes = rng.normal(size=(5, 3)), []
     node = Node(np.zeros((1, 1)), np.zeros((5, 1)), softmax(weights, 0))
-    rule = updates.Adam(updates.Parameter(node, 0, 0, "table", rate=0.1))
-    for step in range(1, 5):
+    rule = optimisers.Adam(optimisers.Parameter(node, 0, 0, "table", rate=0.1))
+    for _ in range(4):
         descent, table = rng.normal(size=(5, 3)), softmax(weights, 0)
-        slope = table * (descent - (table * descent).sum(0))
-        mean, square = 0.9 * mean + 0.1 * slope, 0.99 * square + 0.01 * slope**2
-        weights = weights + 0.1 * mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.99**step))
-        rule.step(descent, count=1, done=updates.WARM_UP, pace=1)
+        slopes.append(table * (descent - (table * descent).sum(0)))
+        weights = weights + plain.hsr.adam(slopes, 0.1)
+        rule.step(descent, count=1, done=optimisers.WARM_UP, pace=1)
     assert np.allclose(node.table, softmax(weights, 0), atol=1e-4)
 
 
@@ -152,13 +162,13 @@ def test_probabilities_do_not_depend_on_the_order_of_the_images(deep_model, digi
 
 
 def test_an_interrupted_update_leaves_the_model_as_it_was(deep_model, few, monkeypatch):
-    model, step = copy.deepcopy(deep_model), updates.Adam.step
+    model, step = copy.deepcopy(deep_model), optimisers.Adam.step
 
     def step_and_stop(*arguments):
         step(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(updates.Adam, "step", step_and_stop)
+    monkeypatch.setattr(optimisers.Adam, "step", step_and_stop)
     with pytest.raises(KeyboardInterrupt):
         model.partial_fit(few.images, few.labels)
     assert np.array_equal(model.predict_proba(few.images), deep_model.predict_proba(few.images))

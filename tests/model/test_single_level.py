@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-import reference
 
 import htmlib
-from htmlib import SingleLevelHTM
+from htmlib import SingleLevelHTM, plain
 from htmlib.model.merging import cut, merge_order, safe_count
 from htmlib.model.transitions import count_transitions
 from htmlib.study.single import BEST
@@ -15,8 +14,9 @@ def test_scores_equal_the_plain_network(digits, pooling, top_score):
     train, test = digits.train.per_class(4), digits.test.images[:6]
     model = SingleLevelHTM("20_8_2_3", max_dist=330, sigma=700, transition_memory=3, n_groups=4, pixel_range=(0, 255))
     model.set_params(pooling=pooling, top_score=top_score).fit(train.images, train.labels)
-    settings = "20_8_2_3", 330, 700, 3, 4, pooling, top_score
-    expected = reference.single_level_scores(train.images, train.labels, test, *settings)
+    settings = {"max_dist": 330, "sigma": 700, "memory": 3, "n_groups": 4, "pooling": pooling}
+    network = plain.single.Network(train.images, train.labels, "20_8_2_3", **settings)
+    expected = [network.scores(image, top_score) for image in test]
     assert np.allclose(model.decision_function(test), expected, rtol=1e-5)
 
 

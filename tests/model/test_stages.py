@@ -1,16 +1,15 @@
-"""Each stage and kernel against its plain reference."""
+"""Each stage and kernel against its plain twin."""
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 
-from htmlib import imaging
-from htmlib.model import growing, kernels, movies, ordering, scales, spatial
+from htmlib import imaging, plain
+from htmlib.model import growing, kernels, movies, ordering, scales, spatial, tables
 from htmlib.model.geometry import Architecture, architectures, hierarchy_for, inked_side, wiring
 from htmlib.model.merging import cut, merge_order
 from htmlib.model.transitions import count_arrivals, count_transitions
@@ -43,15 +42,15 @@ def test_distances_are_exact_even_at_the_extremes(rng, width):
 def test_pooling_and_winners(rng, max_dist):
     patches = some_patches(rng, 260 if max_dist else 60)
     stored, won = spatial.quantise(patches, max_dist)
-    assert np.array_equal(stored, reference.pool(patches, max_dist))
-    assert won.tolist() == reference.winners(patches, stored)
+    assert np.array_equal(stored, plain.nodes.pool(patches, max_dist))
+    assert won.tolist() == plain.nodes.winners(patches, stored)
 
 
 @given(rngs)
 def test_winners_among_coincidences_that_repeat(rng):
     patches = some_patches(rng, 60)
     stored = patches[rng.integers(0, len(patches), 15)]
-    assert spatial.nearest(patches, stored).tolist() == reference.winners(patches, stored)
+    assert spatial.nearest(patches, stored).tolist() == plain.nodes.winners(patches, stored)
 
 
 @given(rngs)
@@ -62,6 +61,7 @@ def test_box_counts_equal_pooling_at_every_scale(rng):
     curve = scales.box_count([patches])
     assert curve.scales[[0, -1]] == pytest.approx([pdist(patches).min(), pdist(patches).max()])
     assert curve.counts.tolist() == [len(spatial.pool(patches, scale)) for scale in curve.scales]
+    assert curve.counts[40:].tolist() == plain.nodes.count_boxes(patches, curve.scales[40:])
 
 
 def test_the_turning_point_of_a_broken_power_law():
@@ -74,13 +74,13 @@ def test_the_turning_point_of_a_broken_power_law():
 @given(rngs)
 def test_sigma(rng):
     patches = some_patches(rng, 80)
-    assert scales.node_sigma(patches, patches[:7]) == pytest.approx(reference.node_sigma(patches, patches[:7]))
+    assert scales.node_sigma(patches, patches[:7]) == pytest.approx(plain.nodes.sigma(patches, patches[:7]))
 
 
 @given(rngs, st.integers(1, 70), st.booleans())
 def test_transitions(rng, memory, in_sweeps):
     won, sweeps = rng.integers(0, 9, 60), np.sort(rng.integers(0, 4, 60)) if in_sweeps else None
-    counts = reference.transitions(won, 10, memory, sweeps)
+    counts = plain.nodes.transitions(won, 10, memory, sweeps)
     assert np.array_equal(count_transitions(won, 10, memory, sweeps).toarray(), counts + counts.T)
     assert np.array_equal(count_arrivals(won, 10, memory, sweeps), counts.sum(0))
 
@@ -88,7 +88,7 @@ def test_transitions(rng, memory, in_sweeps):
 @given(rngs, st.integers(1, 5), st.integers(1, 16), st.booleans())
 def test_nupic_grouping_with_ties_and_unlinked_coincidences(rng, memory, n_groups, equalize):
     links = count_transitions(rng.integers(0, 14, 30), 15, memory, np.sort(rng.integers(0, 8, 30)))
-    expected = reference.nupic_groups(links.toarray(), n_groups, 10 if equalize else 1)
+    expected = plain.groups.nupic(links.toarray(), n_groups, 10 if equalize else 1)
     assert np.array_equal(cut(merge_order(links, equalize), n_groups), expected)
 
 
@@ -98,11 +98,15 @@ def test_grown_groups(rng, size):
     flow = growing.flows(csr_array(counts + counts.T), shares)
     seeds, both = np.argsort(-flow.sum(0), kind="stable"), csr_array(flow + flow.T)
     grown = growing._maxstab(seeds, both.indptr, both.indices, both.data, shares, size)
-    assert np.array_equal(grown, reference.maxstab(flow.toarray(), shares, size))
+    assert np.array_equal(grown, plain.groups.maxstab(flow.toarray(), shares, size))
     grown = growing._george(seeds, flow.indptr, flow.indices, flow.data, size, 3)
-    assert np.array_equal(grown, reference.george(flow.toarray(), size))
-    table = growing.fuzzy_table(flow, shares, growing.grow_groups(flow, shares, "maxstab", size)).toarray()
-    assert np.allclose(table.sum(0), 1) and table.any(1).all()
+    assert np.array_equal(grown, plain.groups.george(flow.toarray(), size))
+    assert np.allclose(flow.toarray(), plain.groups.flows(counts + counts.T, shares))
+    groups = growing.grow_groups(flow, shares, "george", size)
+    assert np.array_equal(groups, plain.groups.join_small(grown, flow.toarray(), min(3, size)))
+    table = growing.fuzzy_table(flow, shares, groups).toarray()
+    assert np.allclose(table, plain.groups.fuzzy_table(flow.toarray(), shares, groups), atol=1e-6)
+    assert np.allclose(tables.group_table(groups, shares).toarray(), plain.groups.crisp_table(shares, groups))
 
 
 @given(rngs, st.sampled_from([1, 3, 70]), st.integers(1, 10))
@@ -127,13 +131,21 @@ def test_message_kernels(rng, lanes, width):
 @given(rngs, st.floats(0.05, 0.99))
 def test_strongest(rng, share):
     matrix = rng.normal(size=(8, 15)) ** 3
-    assert np.array_equal(growing.keep_strongest(matrix, share).toarray(), reference.strongest(matrix, share))
+    assert np.array_equal(tables.keep_strongest(matrix, share).toarray(), plain.groups.strongest(matrix, share))
 
 
 @given(rngs)
 def test_greedy_order(rng):
     images = some_patches(rng, 40)
-    assert ordering.greedy_order(images).tolist() == reference.greedy_order(images)
+    assert ordering.greedy_order(images).tolist() == plain.nodes.greedy_order(images)
+
+
+@given(rngs)
+def test_the_genetic_search(rng):
+    points = rng.integers(0, 10**6, (9, 2))
+    distances, draws = cdist(points, points, "cityblock"), rng.random((40, 8))
+    tours = np.array([rng.permutation(9) for _ in range(6)])
+    assert ordering._evolve(distances, tours.copy(), draws)[0].tolist() == plain.nodes.evolve(distances, tours, draws)
 
 
 def test_the_genetic_search_finds_the_shortest_path_along_a_line(rng):
@@ -158,7 +170,17 @@ def test_a_zigzag_visits_every_place_in_steps_of_one_pixel(rng):
         corners = np.array([np.argwhere(frame)[0] for frame in movie.frames[movie.sweeps == sweep]])
         assert sorted(map(tuple, corners)) == list(np.ndindex(4, 5))
         assert (np.abs(np.diff(corners, axis=0)).sum(1) == 1).all()
-    assert np.array_equal(movies.random_walk(image, 6, rng).sweeps, movie.sweeps)
+
+
+def test_a_random_walk_turns_scales_and_moves_a_pattern_in_small_steps(rng):
+    bar = np.pad(np.full((1, 10, 2), 255, np.uint8), [(0, 0), (3, 3), (7, 7)])
+    walk = movies.random_walk(bar, 16, rng)
+    assert np.array_equal(walk.sweeps, movies.zigzag(bar, 16).sweeps)
+    inks = [np.argwhere(frame > 100) for frame in walk.frames[walk.sweeps == 0]]
+    slants = [np.polyfit(*ink.T, 1)[0] for ink in inks]
+    assert np.ptp(slants) > 0.5 > 2 * np.median(np.abs(np.diff(slants)))
+    assert np.ptp([ink.mean(0) for ink in inks], axis=0).min() > 3
+    assert np.ptp(walk.frames.sum((1, 2))) > 0.2 * bar.sum()
 
 
 def test_an_endless_sweep_is_refused():

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import reference
 from scipy.stats import kstest
 
-from htmlib import HierarchicalHTM, Store
+from htmlib import HierarchicalHTM, Store, plain
 from htmlib.data.benchmarks import Unopened
-from htmlib.runtime import Unavailable, thread_map
+from htmlib.runtime.errors import Unavailable
+from htmlib.runtime.threads import thread_map
 from htmlib.study import audit, incremental, keys, recipes, setups, store
 from htmlib.study.baselines import baseline_trials
 from htmlib.study.claims import Claim
@@ -73,7 +73,7 @@ def test_the_overlap_of_boxes(seed):
     rng = np.random.default_rng(seed)
     points, in_test = rng.normal(size=(40, 6)), rng.permutation(40) < 12
     found = audit._log_overlap(points.T.argsort(1), np.sort(points.T, 1), in_test)
-    assert found == pytest.approx(reference.log_overlap(points[~in_test], points[in_test]))
+    assert found == pytest.approx(plain.audit.log_overlap(points[~in_test], points[in_test]))
 
 
 def test_p_values_are_uniform_on_random_splits_and_small_on_a_wild_one(digits, rng):

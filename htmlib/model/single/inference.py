@@ -1,4 +1,4 @@
-"""The stages of the single-level network: learning a node, its beliefs, and the top node's scores."""
+"""Inference in the single-level network: each node's beliefs, and the top node's scores."""
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -6,14 +6,7 @@ from scipy.sparse import coo_array
 from htmlib.model.kernels import gather_sum, group_max, spread
 from htmlib.model.network import Node
 from htmlib.model.spatial import distinct_rows, lift
-from htmlib.runtime import kernel
-
-
-def group_table(groups: np.ndarray, weights: np.ndarray) -> coo_array:
-    """Crisp groups as a table with a link for each coincidence; a group's weights are scaled to sum to 1."""
-    weights = np.where(np.bincount(groups, weights)[groups] > 0, weights, 1)
-    shares = weights / np.bincount(groups, weights)[groups]
-    return coo_array((shares.astype(np.float32), (np.arange(len(groups), dtype=np.int32), groups)))
+from htmlib.runtime.compiling import kernel
 
 
 def gaussian(closeness: np.ndarray, sigma: float, log: bool = False) -> np.ndarray:
@@ -49,6 +42,7 @@ def learn_top(winning_groups: np.ndarray, classes: np.ndarray) -> Node:
 
 @kernel
 def _best_tuples(scores: np.ndarray, tuples: np.ndarray, classes: np.ndarray, counts: np.ndarray, n: int) -> tuple:
+    """Plain twin: `plain.single.class_scores`."""
     best = np.full((n, scores.shape[1]), -np.inf, np.float32)
     seen = np.zeros((n, scores.shape[1]), np.float32)
     for k in range(len(tuples)):

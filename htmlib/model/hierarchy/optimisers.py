@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import coo_array
 
-from htmlib.model.growing import keep_strongest, normalise
 from htmlib.model.kernels import subtract_max
 from htmlib.model.network import Node
-from htmlib.runtime import kernel
+from htmlib.model.tables import keep_strongest, normalise
+from htmlib.runtime.compiling import kernel
 
 WARM_UP = 0.15  # the share of a run over which Adam's rate rises; it then falls to 0
 OPENING = 0.05  # the mass that a column with zeros spreads over all its rows, so that they can grow
 LEAST_LOGIT = -25.0
 EPSILON = 1e-8
+FADING = 0.1, 0.01  # how fast Adam's running mean of the descent, and of its square, forget
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Parameter:
 
 @kernel
 def _step_links(values: np.ndarray, columns: np.ndarray, moved: np.ndarray, count: int) -> None:
+    """Plain twin: `plain.hsr.step`."""
     sums = np.zeros(count, values.dtype)
     for k in range(len(values)):
         moved[k] = max(moved[k] + values[k], values.dtype.type(0))
@@ -81,17 +83,25 @@ class PlainSteps:
 
 @kernel(fastmath=True)
 def _adam(
-    values: np.ndarray, descent: np.ndarray, mean: np.ndarray, square: np.ndarray, rate: float, tiny: float
+    values: np.ndarray,
+    descent: np.ndarray,
+    mean: np.ndarray,
+    square: np.ndarray,
+    fading: tuple,
+    rate: float,
+    tiny: float,
 ) -> None:
+    """Plain twin: `plain.hsr.adam`."""
     real = values.dtype.type
     for i in range(len(values)):
-        mean[i] += real(0.1) * (descent[i] - mean[i])
-        square[i] += real(0.01) * (descent[i] * descent[i] + real(1e-30) - square[i])
+        mean[i] += real(fading[0]) * (descent[i] - mean[i])
+        square[i] += real(fading[1]) * (descent[i] * descent[i] + real(1e-30) - square[i])
         values[i] += real(rate) * mean[i] / (np.sqrt(square[i]) + real(tiny))
 
 
 @kernel(fastmath=True)
 def _through_softmax(table: np.ndarray, descent: np.ndarray) -> None:
+    """Plain twin: `table * (descent - (table * descent).sum(0))`."""
     level = np.zeros(table.shape[1], table.dtype)
     for p in range(len(table)):
         for q in range(len(level)):
@@ -121,8 +131,9 @@ class Adam:
             _through_softmax(table, descent)
         self.steps += 1
         cycle = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-        rate = pace * self.parameter.rate * cycle * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        _adam(self.values.ravel(), descent.ravel(), self.mean, self.square, rate, EPSILON * count)
+        mean_filled, square_filled = (1 - (1 - fading) ** self.steps for fading in FADING)  # both start from 0
+        rate = pace * self.parameter.rate * cycle * square_filled**0.5 / mean_filled
+        _adam(self.values.ravel(), descent.ravel(), self.mean, self.square, FADING, rate, EPSILON * count)
         if is_table:
             subtract_max(self.values, LEAST_LOGIT)
             np.exp(self.values, out=table)

@@ -1,38 +1,15 @@
-"""How work is run: compiled kernels, threads, progress bars and whole-or-nothing writes."""
+"""Sharing a loop among threads, block by block, with a progress bar."""
 
-import os
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-from tempfile import TemporaryFile
 from threading import Lock
 from typing import Any
 
-import numba
 from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
-
-
-class Unavailable(OSError):
-    """A data set or an optional package is not here and cannot be fetched."""
-
-
-def kernel(function: Callable | None = None, **options: Any) -> Any:
-    """Compile on first use, release the GIL, and cache the code if any folder is writable.
-
-    numba's cache misses edits in other files and freezes constants. So a kernel calls only kernels of its own
-    module, and takes every constant as an argument.
-    """
-    if function is None:
-        return lambda function: kernel(function, **options)
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True, **options)
-    except RuntimeError:
-        return numba.njit(function, nogil=True, error_model="numpy", **options)
 
 
 def progress(items: Iterable, label: str | None, total: int | None = None) -> Iterable:
@@ -92,29 +69,3 @@ def thread_map(function: Callable, items: Sequence, n_jobs: int | None, label: s
 def blocks(count: int, size: int) -> list[slice]:
     """Cut `range(count)` into slices of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
-
-
-def check_writable(folder: Path) -> None:
-    """Make a folder, and fail now rather than after long work if no file can be written in it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OSError(error.errno, f"Cannot write in {folder}: {error.strerror}") from error
-
-
-@contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
-    """Give a draft file that replaces `path` only once it is whole and on disk."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, f"Cannot write {path}: {error.strerror or error}") from error
-    finally:
-        if draft.exists():
-            draft.unlink()

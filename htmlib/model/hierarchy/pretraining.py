@@ -1,5 +1,6 @@
 """Unsupervised pretraining of a hierarchy, level by level, from movies."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,16 +8,17 @@ from scipy.sparse import coo_array
 
 from htmlib.imaging import frame
 from htmlib.model import scales
-from htmlib.model.flat import group_table
 from htmlib.model.geometry import hierarchy_for, inked_side, wiring
-from htmlib.model.growing import flows, fuzzy_table, grow_groups, normalise
+from htmlib.model.grouping import Rule, find_groups, win_shares
+from htmlib.model.growing import flows, fuzzy_table
 from htmlib.model.kernels import gather_sum
 from htmlib.model.messages import by_node, feed_forward
-from htmlib.model.movies import Movie, choose_patterns, random_walk, zigzag
+from htmlib.model.movies import Film, Movie, by_position, choose_patterns, film, zigzag
 from htmlib.model.network import Network, Node, at_level, select_rows
 from htmlib.model.spatial import distinct_rows, nearest, quantise
+from htmlib.model.tables import group_table, normalise
 from htmlib.model.transitions import count_transitions
-from htmlib.runtime import blocks, thread_map
+from htmlib.runtime.threads import blocks, thread_map
 
 BLOCK = 128
 VOICES = 4.5  # overlapping children repeat one another, so together they count as this many
@@ -31,14 +33,14 @@ class Pretraining:
     retina: int | None = None
     n_shared: int = 1
     n_patterns: int | None = 100
-    movie: str = "zigzag"
+    movie: str | Film = "zigzag"
     margin: int = 1
     top_from_stills: bool = False
     max_dist: float | str | None = None
     sigma: float | str | None = None
     max_coincidences: tuple[int | None, ...] = (200, 500, 1500)
     transition_memory: tuple[int, ...] = (2, 5)
-    grouping: str = "maxstab"
+    grouping: str | Rule = "maxstab"
     group_size: tuple[int, ...] = (4, 12)
     fuzzy: bool = True
     power: float | None = None
@@ -57,43 +59,55 @@ class _Builder:
         self.network = Network((retina, retina), 1.0, [], np.empty(0))
 
     def film(self, images: np.ndarray, by_columns: bool = True) -> Movie:
-        side, margin = self.network.shape[0], self.settings.margin
-        if self.settings.movie == "walk":
-            return random_walk(images, side, self.rng, margin, by_columns)
-        return zigzag(images, side, margin, by_columns)
+        return film(self.settings.movie, images, self.network.shape[0], self.rng, self.settings.margin, by_columns)
 
     def group(self, winners: np.ndarray, count: int, sweeps: np.ndarray) -> coo_array:
+        """The table of a node whose `count` coincidences won in this order."""
         settings, depth = self.settings, len(self.network.levels)
-        shares = np.maximum(np.bincount(winners, minlength=count), 1) / len(winners)
-        flow = flows(count_transitions(winners, count, at_level(settings.transition_memory, depth), sweeps), shares)
-        method = "maxstab" if settings.grouping == "random" else settings.grouping
-        groups = grow_groups(flow, shares, method, at_level(settings.group_size, depth))
-        table = fuzzy_table(flow, shares, groups) if settings.fuzzy else group_table(groups, shares)
+        shares = win_shares(winners, count)
+        transitions = count_transitions(winners, count, at_level(settings.transition_memory, depth), sweeps)
+        rule = "maxstab" if settings.grouping == "random" else settings.grouping
+        groups = find_groups(rule, transitions, shares, at_level(settings.group_size, depth))
+        if settings.fuzzy:
+            table = fuzzy_table(flows(transitions, shares), shares, groups)
+        else:
+            table = group_table(groups, shares)
         if settings.grouping == "random":  # the same table with its rows dealt anew: time plays no part
             table = coo_array((table.data, (self.rng.permutation(count)[table.row], table.col)), table.shape)
         return table
 
+    def first_views(self, images: np.ndarray, children: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """For each node of level 1, the patches that it sees one after another; and their sweeps."""
+        if self.settings.n_shared and not callable(self.settings.movie):  # one window snakes over each pattern
+            side = math.isqrt(children.shape[1])
+            movie = zigzag(images, side, side - 1)
+            return [movie.frames.reshape(len(movie.frames), -1)], movie.sweeps
+        movie = self.film(images)
+        pixels = movie.frames.reshape(len(movie.frames), -1)
+        views = [pixels.take(field, axis=1) for field in children]
+        if self.settings.n_shared:
+            return [np.concatenate(views)], by_position(movie, len(children))
+        return views, movie.sweeps
+
     def add_first_level(self, images: np.ndarray, children: np.ndarray) -> None:
-        settings, side = self.settings, round(children.shape[1] ** 0.5)
-        if settings.n_shared:
-            movie, parts, fields = zigzag(images, side, side - 1), [children], [np.arange(side**2)]
-        else:
-            movie, parts, fields = self.film(images), np.split(children, len(children)), list(children)
-        samples, max_dist, sigma = scales.node_patches(movie.frames, fields), settings.max_dist, settings.sigma
-        most = at_level(settings.max_coincidences, 0)
+        max_dist, sigma = self.settings.max_dist, self.settings.sigma
+        most = at_level(self.settings.max_coincidences, 0)
+        views, sweeps = self.first_views(images, children)
+        samples = [scales.node_patches(view, [np.arange(view.shape[1])])[0] for view in views]
         if max_dist is None or isinstance(max_dist, str):
             curve = scales.box_count(samples, self.n_jobs)
             max_dist = curve.scale_for(most) if most and max_dist is None else curve.turning_point()
         nodes = []
-        for part, field in zip(parts, fields, strict=True):
-            patches = movie.frames.reshape(len(movie.frames), -1).take(field, axis=1)
+        for part, patches in zip(np.split(children, len(views)), views, strict=True):
             stored, winners = quantise(patches, max_dist)
             stored = stored[_commonest(winners, most, self.rng)]
-            table = self.group(nearest(patches, stored), len(stored), movie.sweeps)
+            table = self.group(nearest(patches, stored), len(stored), sweeps)
             nodes.append(Node(part, stored.astype(np.float32), table))
         if sigma == "auto":
             sigma = scales.estimate_sigma(samples, [node.coincidences for node in nodes], self.n_jobs)
-        self.network = replace(self.network, sigma=float(sigma or SIGMA_RATIO * max_dist or 1), levels=[nodes])
+        if sigma is None:
+            sigma = SIGMA_RATIO * max_dist or 1
+        self.network = replace(self.network, sigma=float(sigma), levels=[nodes])
 
     def watch(self, frames: np.ndarray, parts: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each new node, its coincidences and its winners: position after position, frame by frame."""
@@ -133,7 +147,7 @@ class _Builder:
     def add_level(self, movie: Movie, children: np.ndarray) -> None:
         shared = len(self.network.levels) < self.settings.n_shared
         parts = np.split(children, 1 if shared else len(children))
-        sweeps = (movie.sweeps + (movie.sweeps[-1] + 1) * np.arange(len(parts[0]))[:, None]).ravel()
+        sweeps = by_position(movie, len(parts[0]))
         learned = zip(parts, self.watch(movie.frames, parts), strict=True)
         self.add([Node(part, stored, self.group(won, len(stored), sweeps)) for part, (stored, won) in learned])
 

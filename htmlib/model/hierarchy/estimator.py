@@ -1,6 +1,7 @@
 """The hierarchy of Rehn & Maltoni, pretrained and then refined by HSR, as a scikit-learn classifier."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -8,18 +9,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassifier
+from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
+from htmlib.model.grouping import GROUPINGS
+from htmlib.model.hierarchy.memory import Memory
+from htmlib.model.hierarchy.presets import PRESETS
+from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
 from htmlib.model.hsr import BLOCK, LOSSES, Refinement, default_passes, refine
-from htmlib.model.messages import SACCADES, posterior
-from htmlib.model.movies import choose_patterns
+from htmlib.model.messages import SACCADES, last_beliefs, posterior
 from htmlib.model.network import Network
-from htmlib.model.presets import PRESETS
-from htmlib.model.pretraining import Pretraining, pretrain
-from htmlib.runtime import blocks, thread_map
+from htmlib.runtime.threads import blocks, thread_map
 
-NEW_SHARE = 1 / 8  # beside the rehearsed examples, a few new images are repeated up to this share
 PACES = (200, 1000), (0.05, 0.25)  # for so many new images, `partial_fit` uses this share of Adam's rates
 
 
@@ -44,7 +46,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         In how many of the lowest levels all positions share one node.
     n_patterns : int or None
         How many training images make the movies; None is all.
-    movie : {"zigzag", "walk"}
+    movie : {"zigzag", "walk"} or function
+        Your own `movie(image, rng)` gives the frames, from 0 to 255, in which one image moves.
     margin : int
         How many pixels a pattern may leave the retina by, in a movie.
     top_from_stills : bool
@@ -56,8 +59,9 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     max_coincidences : tuple of int or None
         The most in a node, the top node included; the rarest are forgotten.
     transition_memory, group_size : tuple of int
-    grouping : {"maxstab", "george", "random"}
-        "random" deals MaxStab's groups anew, as a control.
+    grouping : {"maxstab", "george", "nupic", "random"} or function
+        "random" deals MaxStab's groups anew, as a control. Your own `rule(transitions)` takes a node's sparse,
+        symmetric transition counts and gives the group of each coincidence.
     fuzzy : bool
         Let a coincidence belong to several groups.
     power : float, optional
@@ -87,6 +91,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         After each step keep each coincidence's strongest groups, up to this percentage. Needs "sgd".
     distortion : float
         Strength of the random distortions of training images; 0 is none.
+    class_weight : dict or "balanced", optional
+        How much the images of each class count, in the priors and in HSR.
     rehearse : bool
         Mix remembered examples into `partial_fit`, so that a few new images do not undo the rest.
     saccades : int
@@ -109,6 +115,7 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     (539, 10)
     """
 
+    class_weight: dict | str | None = None
     rehearse: bool = True
     saccades: int = 4
     pixel_range: tuple[float, float] | None = None
@@ -127,10 +134,11 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         | {
             "levels": [tuple, list, StrOptions({"auto"})],
             "epochs": [*_from(0), StrOptions({"auto"})],
-            "movie": [StrOptions({"zigzag", "walk"})],
+            "movie": [StrOptions({"zigzag", "walk"}), callable],
+            "class_weight": [dict, StrOptions({"balanced"}), None],
             "max_dist": [*_from(0, Real), StrOptions({"auto"}), None],
             "sigma": [*_from(1, Real), StrOptions({"auto"}), None],
-            "grouping": [StrOptions({"maxstab", "george", "random"})],
+            "grouping": [StrOptions({*GROUPINGS, "random"}), callable],
             "power": [Interval(Real, 0, None, closed="neither"), None],
             "selection": [StrOptions({"all", "errors", "boosting"})],
             "loss": [StrOptions(set(LOSSES))],
@@ -150,6 +158,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         super()._validate_params()
         if self.levels != "auto" and not (self.levels and all(np.shape(pair) == (2,) for pair in self.levels)):
             raise ValueError(f"levels must be pairs of (field, stride), like ((4, 4), (2, 2)); got {self.levels}.")
+        if isinstance(self.class_weight, dict) and not all(0 < w < np.inf for w in self.class_weight.values()):
+            raise ValueError(f"class_weight needs finite weights above 0; got {self.class_weight}.")
         if self.optimizer == "adam" and (self.fixed_groups or self.sparse_pcg):
             raise ValueError("fixed_groups and sparse_pcg need optimizer='sgd': Adam keeps every entry above 0.")
         for name, least in {"max_coincidences": 1, "transition_memory": 1, "group_size": 1, "group_rate": 0}.items():
@@ -157,12 +167,23 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
             if not values or not all(isinstance(v, Integral if least else Real) and float(v) >= least for v in values):
                 raise ValueError(f"{name} needs a number from {least} for each level; got {getattr(self, name)}.")
 
+    def _weights(self, classes: np.ndarray) -> np.ndarray:
+        """Each image's weight under `class_weight`, with a mean of 1."""
+        if isinstance(self.class_weight, dict):
+            weights = np.array([self.class_weight.get(label, 1.0) for label in self.classes_.tolist()], float)[classes]
+        else:
+            weights = compute_sample_weight(self.class_weight, classes)
+        return weights / weights.mean()
+
     def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
         """Pretrain level by level on movies of some of the images, then refine on all of them."""
-        rng = self._rng()
+        if isinstance(self.class_weight, dict) and (unknown := set(self.class_weight) - set(self.classes_.tolist())):
+            raise ValueError(f"class_weight names {list(unknown)}, which are not among the classes.")
+        rng, weights = self._rng(), self._weights(classes)
         network = pretrain(images, classes, self, rng, self.n_jobs)
+        network.priors = np.bincount(classes, weights) / weights.sum()
         passes = default_passes(len(images)) if isinstance(self.epochs, str) else self.epochs * self.iterations
-        refine(network, images, classes, self, passes, rng, self.n_jobs)
+        refine(network, images, classes, self, passes, rng, self.n_jobs, weights=weights)
         self.n_seen_ = len(images)
         return network
 
@@ -181,26 +202,16 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         numbers, rng = np.searchsorted(self.classes_, labels), self._rng(self.n_seen_)
         # Adam's steps do not shrink with the evidence, so a small update goes more gently.
         pace = np.interp(len(images), *PACES) if self.optimizer == "adam" else 1
-        shown, truth = self._with_examples(images, numbers) if self.rehearse else (images, numbers)
+        memory = Memory(self.examples_, self.example_classes_)
+        shown, truth = memory.beside(images, numbers) if self.rehearse else (images, numbers)
         draft = copy.deepcopy(self.network_)  # Ctrl-C within a step must not leave half a table
-        refine(draft, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace))
+        refine(draft, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace), self._weights(truth))
         self.network_ = draft
         if self.rehearse:
-            self._remember(images, numbers, rng)
+            memory = memory.after(images, numbers, rng)
+            self._keep(memory.images, memory.classes)
         self.n_seen_ += len(images)
         return self
-
-    def _with_examples(self, images: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        new = np.arange(max(len(images), round(NEW_SHARE * len(self.examples_)))) % len(images)
-        return np.r_[self.examples_, images[new]], np.r_[self.example_classes_, numbers[new]]
-
-    def _remember(self, images: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> None:
-        """Some new images join the examples, in the place of random ones from the largest classes."""
-        new = choose_patterns(numbers, round(NEW_SHARE * N_EXAMPLES), rng)
-        fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all
-        old = np.flatnonzero([bytes(example) not in fresh for example in self.examples_])
-        old = old[choose_patterns(self.example_classes_[old], N_EXAMPLES - len(new), rng)] if len(old) else old
-        self._keep(np.r_[self.examples_[old], images[new]], np.r_[self.example_classes_[old], numbers[new]])
 
     def correct(self, image: ArrayLike, label: Any) -> Self:
         """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""
@@ -213,20 +224,27 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
                 break
         return self
 
+    def _for_each(self, X: ArrayLike, compute: Callable[[np.ndarray], np.ndarray], block: int) -> np.ndarray:
+        """A row for each image. BLAS may round by an image's place in its block, so the images go in sorted order."""
+        images = self._images(X)
+        as_bytes = images.ravel().view(f"V{images[0].size}")
+        _, order, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        pieces = [order[part] for part in blocks(len(order), block)]
+        found = thread_map(lambda piece: compute(images[piece]), pieces, self.n_jobs, "predicting")
+        return np.concatenate(found)[places]
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The beliefs of the level under the top node, (n, groups of each position in turn); a position's sum to 1."""
+        return self._for_each(X, lambda images: last_beliefs(self.network_, images), BLOCK)
+
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each class, (n, classes).
 
         Saccades see the same image, so their joint posterior is tempered to count as one look.
         """
-        images = self._images(X)
-        # On some processors BLAS rounds by an image's place in its block, so the images go in sorted order.
-        as_bytes = images.ravel().view(f"V{images[0].size}")
-        _, order, places = np.unique(as_bytes, return_index=True, return_inverse=True)
-        pieces = [order[block] for block in blocks(len(order), BLOCK // (1 + self.saccades))]
-        found = thread_map(
-            lambda piece: posterior(self.network_, images[piece], self.saccades), pieces, self.n_jobs, "predicting"
-        )
-        tempered = np.concatenate(found)[places] ** (1 / (1 + self.saccades))
+        looks = 1 + self.saccades
+        joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), BLOCK // looks)
+        tempered = joint ** (1 / looks)
         return tempered / tempered.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -1,23 +1,28 @@
 """The single-level network of Štolc & Bajla as a scikit-learn classifier."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from htmlib.imaging import frame
-from htmlib.model import flat, scales
+from htmlib.model import scales
 from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
 from htmlib.model.geometry import Architecture
+from htmlib.model.grouping import GROUPINGS, Rule, find_groups, win_shares
 from htmlib.model.merging import cut, merge_order, safe_count
-from htmlib.model.movies import ORDERINGS, make_movie
+from htmlib.model.movies import ORDERINGS, Order, make_movie
 from htmlib.model.network import Network, Node
+from htmlib.model.single import inference
 from htmlib.model.spatial import probe, quantise
+from htmlib.model.tables import group_table
 from htmlib.model.transitions import count_arrivals, count_transitions
-from htmlib.runtime import blocks, thread_map
+from htmlib.runtime.threads import blocks, thread_map
 
 BLOCK = 128  # images inferred at a time
 
@@ -45,8 +50,12 @@ class SingleLevelHTM(ImageClassifier):
     n_groups : int or "auto"
         The most temporal groups in a node. "auto" aims at 11, or more with many classes or little overlap,
         and stops a node's merging before one group holds over a third of its coincidences.
-    ordering : {"greedy", "genetic", "genetic-greedy", "by-class", "shuffled", "exhaustive"}
-        How the movie is made.
+    ordering : {"greedy", "genetic", "genetic-greedy", "by-class", "shuffled", "exhaustive"} or function
+        How the movie is made. Your own `order(images, labels)` gives the index of each frame's image.
+    grouping : {"nupic", "maxstab", "george"} or function
+        The last two grow groups of the size that `n_groups` implies, and may make more. Your own
+        `rule(transitions)` takes a node's sparse, symmetric transition counts and gives the group of each
+        coincidence; `n_groups` is then unused.
     pooling : {"max", "sum"}
         NuPIC's maxProp or sumProp.
     top_score : {"dot", "product"}
@@ -83,7 +92,8 @@ class SingleLevelHTM(ImageClassifier):
     sigma: float | str = "auto"
     transition_memory: int = 64
     n_groups: int | str = "auto"
-    ordering: str = "greedy"
+    ordering: str | Order = "greedy"
+    grouping: str | Rule = "nupic"
     pooling: str = "max"
     top_score: str = "dot"
     equalize_groups: bool = False
@@ -98,7 +108,8 @@ class SingleLevelHTM(ImageClassifier):
         "sigma": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
         "transition_memory": [Interval(Integral, 1, None, closed="left")],
         "n_groups": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
-        "ordering": [StrOptions(set(ORDERINGS))],
+        "ordering": [StrOptions(set(ORDERINGS)), callable],
+        "grouping": [StrOptions(set(GROUPINGS)), callable],
         "pooling": [StrOptions({"max", "sum"})],
         "top_score": [StrOptions({"dot", "product"})],
         "equalize_groups": ["boolean"],
@@ -109,7 +120,9 @@ class SingleLevelHTM(ImageClassifier):
         auto = self.architecture == "auto"
         layout = Architecture.for_side(max(images.shape[1:])) if auto else Architecture.parse(self.architecture)
         layout.fields(images.shape[1:])  # refuses images that do not fit, before any work
-        movie = make_movie(images, classes, self.ordering, layout.retina, self._rng(), self.n_jobs)
+        movie = make_movie(images, self.classes_[classes], self.ordering, layout.retina, self._rng(), self.n_jobs)
+        if len(unseen := np.setdiff1d(classes, classes[movie.sources])):
+            raise ValueError(f"The ordering left out every image of the classes {self.classes_[unseen].tolist()}.")
         shape, pixels = movie.frames.shape[1:], movie.frames.reshape(len(movie.frames), -1)
         fields = layout.fields(shape)
         samples = scales.node_patches(movie.frames, fields) if "auto" in (self.max_dist, self.sigma) else []
@@ -121,43 +134,58 @@ class SingleLevelHTM(ImageClassifier):
         def learn_node(field: np.ndarray) -> tuple[Node, np.ndarray]:
             coincidences, winners = quantise(pixels.take(field, axis=1), self.max_dist_)
             history = winners, len(coincidences), self.transition_memory, movie.sweeps
-            merges = merge_order(count_transitions(*history), self.equalize_groups)
-            groups = cut(merges, safe_count(merges, fewest) if self.n_groups == "auto" else self.n_groups)
-            return Node(field[None], coincidences, flat.group_table(groups, count_arrivals(*history))), groups[winners]
+            groups = self._groups(count_transitions(*history), winners, fewest)
+            return Node(field[None], coincidences, group_table(groups, count_arrivals(*history))), groups[winners]
 
-        nodes, winning = map(list, zip(*thread_map(learn_node, fields, self.n_jobs, "nodes"), strict=True))
+        n_jobs = 1 if callable(self.grouping) else self.n_jobs  # a user's rule may draw random numbers
+        nodes, winning = map(list, zip(*thread_map(learn_node, fields, n_jobs, "nodes"), strict=True))
         stored = [node.coincidences for node in nodes]
         self.sigma_ = scales.estimate_sigma(samples, stored, self.n_jobs) if self.sigma == "auto" else float(self.sigma)
         if self.pooling == "sum":  # the nearest coincidence's group need not win
             winning = thread_map(lambda node: self._winning_groups(node, pixels), nodes, self.n_jobs, "groups")
-        top = flat.learn_top(np.stack(winning, axis=1), classes[movie.sources])
+        top = inference.learn_top(np.stack(winning, axis=1), classes[movie.sources])
         return Network(shape, self.sigma_, [nodes, [top]], np.bincount(classes) / len(classes))
+
+    def _groups(self, transitions: csr_array, winners: np.ndarray, fewest: int) -> np.ndarray:
+        count = transitions.shape[0]
+        n_groups = fewest if isinstance(self.n_groups, str) else self.n_groups
+        if self.grouping != "nupic":
+            return find_groups(self.grouping, transitions, win_shares(winners, count), math.ceil(count / n_groups))
+        merges = merge_order(transitions, self.equalize_groups)
+        return cut(merges, safe_count(merges, fewest) if self.n_groups == "auto" else n_groups)
 
     def _winning_groups(self, node: Node, pixels: np.ndarray) -> np.ndarray:
         probed = probe(node.coincidences)
-        close = (flat.closeness(pixels[block], node.children[0], probed) for block in blocks(len(pixels), BLOCK))
-        return np.concatenate([flat.sum_pool(c, node.table, self.sigma_).argmax(0) for c in close], dtype=np.int32)
+        close = (inference.closeness(pixels[block], node.children[0], probed) for block in blocks(len(pixels), BLOCK))
+        return np.concatenate([inference.sum_pool(c, node.table, self.sigma_).argmax(0) for c in close], dtype=np.int32)
 
     def _message(self, images: np.ndarray) -> np.ndarray:
         network = self.network_
         pixels = frame(images, network.shape).reshape(len(images), -1)
         pooled = [
-            flat.pool_groups(flat.closeness(pixels, node.children[0], probed), node, network.sigma, self.pooling)
+            inference.pool_groups(
+                inference.closeness(pixels, node.children[0], probed), node, network.sigma, self.pooling
+            )
             for node, probed in zip(network.levels[0], network.probes, strict=True)
         ]
-        return flat.gaussian(np.concatenate(pooled), network.sigma, log=self.top_score == "product")
+        return inference.gaussian(np.concatenate(pooled), network.sigma, log=self.top_score == "product")
 
     def group_beliefs(self, X: ArrayLike) -> np.ndarray:
         """Level 1's output, (n, groups of all nodes in turn); its logarithm under `top_score="product"`."""
         images = self._images(X)
         return np.hstack(thread_map(lambda b: self._message(images[b]), blocks(len(images), BLOCK), self.n_jobs)).T
 
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The beliefs of level 1, (n, groups of all nodes in turn)."""
+        beliefs = self.group_beliefs(X)
+        return np.exp(beliefs) if self.top_score == "product" else beliefs
+
     def class_scores(self, X: ArrayLike) -> np.ndarray:
         """The score of each class's best tuple, (n, classes)."""
         images, network = self._images(X), self.network_
 
         def score(block: slice) -> np.ndarray:
-            return flat.class_scores(self._message(images[block]), network.taps(1)[0], network.top.table)
+            return inference.class_scores(self._message(images[block]), network.taps(1)[0], network.top.table)
 
         return np.concatenate(thread_map(score, blocks(len(images), BLOCK), self.n_jobs, "predicting"))
 

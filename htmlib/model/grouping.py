@@ -1,0 +1,47 @@
+"""Choosing how a node's coincidences fall into temporal groups: by a rule's name, or by a function of your own."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from htmlib.model.growing import flows, grow_groups, numbered
+from htmlib.model.merging import cut, merge_order
+
+Rule = Callable[[csr_array], np.ndarray]
+
+
+def _merge(transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
+    return cut(merge_order(transitions), math.ceil(len(shares) / size))
+
+
+def _grow(method: str, transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
+    return grow_groups(flows(transitions, shares), shares, method, size)
+
+
+GROUPINGS: dict[str, Callable] = {
+    "nupic": _merge,
+    "maxstab": partial(_grow, "maxstab"),
+    "george": partial(_grow, "george"),
+}
+
+
+def win_shares(winners: np.ndarray, count: int) -> np.ndarray:
+    """P(c): the share of the frames that each coincidence wins, and at least one frame's."""
+    return np.maximum(np.bincount(winners, minlength=count), 1) / len(winners)
+
+
+def find_groups(rule: str | Rule, transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
+    """The group of each coincidence, numbered from 0. A named rule aims at groups of `size`."""
+    if isinstance(rule, str):
+        return GROUPINGS[rule](transitions, shares, size)
+    groups = np.asarray(rule(transitions.copy()))
+    if groups.shape != shares.shape:
+        raise ValueError(
+            f"A grouping rule must give one group for each of the {len(shares)} coincidences; got shape {groups.shape}."
+        )
+    if groups.dtype.kind not in "biuf" or np.any(groups % 1 != 0) or groups.min() < 0:
+        raise ValueError("A grouping rule must give whole numbers from 0 up, so that every coincidence has a group.")
+    return numbered(groups)

@@ -1,0 +1,8 @@
+"""Each algorithm in plain NumPy, as the papers write it: made to be read, and far too slow for real data.
+
+The tests hold the fast kernels to these versions.
+"""
+
+from htmlib.plain import audit, groups, hsr, messages, nodes, single
+
+__all__ = ["audit", "groups", "hsr", "messages", "nodes", "single"]
