@@ -1,171 +1,177 @@
-"""Other classifiers, each tuned on a validation split and then tested."""
+"""The rivals' recipes: each is tuned on a validation split, and then tested with distortions and without."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import ParameterGrid
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.svm import SVC
 
 from htmlib.data.dataset import Dataset
-from htmlib.imaging import shift
-from htmlib.model.hsr import Refinement, default_passes
-from htmlib.model.messages import SACCADES
 from htmlib.runtime import Unavailable
+from htmlib.study import rivals
+from htmlib.study.significance import standard_error
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, assess, htm_trials
 
-TUNING_IMAGES = 5000  # settings are chosen on at most this many training images
+DISTORTED = " with distortions"
+HTM_TERMS = {"distortion": 1.0, "saccades": 4}  # the default HTM's
+SEARCH = {"images": 5000, "shown": 100_000}  # a search fits and validates on so many at most, and trains so briefly
 
 
-def on_pixels(*steps: Any) -> Pipeline:
-    """A pipeline that begins by flattening images and scaling them to 0–1."""
-    return make_pipeline(FunctionTransformer(lambda images: images.reshape(len(images), -1) / np.float32(255)), *steps)
+def _convnet(name: str) -> Callable[..., rivals.Rival]:
+    def build(**settings: Any) -> rivals.Rival:
+        if find_spec("torch") is None:
+            raise Unavailable("The convolutional networks need torch; install htmlib with its [lenet] extra.")
+        return getattr(import_module("htmlib.study.convnets"), name)(**settings)
 
-
-@dataclass(repr=False, eq=False)
-class ShiftedSVM(ClassifierMixin, BaseEstimator):
-    """An RBF SVM on principal components. A `virtual` one is fitted again on its support vectors, shifted."""
-
-    variance: float
-    gamma: float
-    virtual: bool = False
-
-    def fit(self, images: np.ndarray, labels: np.ndarray) -> Self:
-        self.reduce_ = on_pixels(PCA(self.variance, svd_solver="covariance_eigh")).fit(images)
-        points = self.reduce_.transform(images)
-        self.svm_ = SVC(C=10, gamma=self.gamma / points.var(0).sum(), cache_size=1000).fit(points, labels)
-        if self.virtual:
-            support = self.svm_.support_
-            moved = np.concatenate([shift(images[support], *step) for step in SACCADES[:5]])
-            self.svm_.fit(self.reduce_.transform(moved), np.tile(labels[support], 5))
-        self.n_parameters_ = (
-            self.svm_.support_vectors_.size + self.svm_.dual_coef_.size + self.reduce_[-1].components_.size
-        )
-        return self
-
-    def predict(self, images: np.ndarray) -> np.ndarray:
-        return self.svm_.predict(self.reduce_.transform(images))
-
-
-def _lenet(**settings: Any) -> Any:
-    if find_spec("torch") is None:
-        raise Unavailable("LeNet-5 needs torch; install htmlib with its [lenet] extra.")
-    from htmlib.study.lenet import LeNet5
-
-    return LeNet5(**settings)
+    return build
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """How to build a classifier from a seed, the training set's size and settings; and which to try."""
+    """A kind of rival, its `fixed` settings, and for each other setting the values to search, in order.
 
-    build: Callable[..., Any]
-    grid: dict[str, list]
-    is_random: bool = False
+    `arms` maps what a row adds to the rival's name to whether it trains on altered images. A `convolutional`
+    one bears shifts as the HTM does, so it always takes the saccades, and is tested under stress too.
+    """
+
+    kind: Callable[..., rivals.Rival]
+    fixed: dict[str, Any]
+    grid: dict[str, list] = field(default_factory=dict)
+    seeds: Sequence[int] = SEEDS[:1]
+    arms: Mapping[str, bool] = field(default_factory=lambda: {"": False, DISTORTED: True})
+    convolutional: bool = False
+
+    def build(self, **settings: Any) -> rivals.Rival:
+        return self.kind(**self.fixed | settings)
 
 
-_SVM_GRID: dict[str, list] = {"variance": [0.8, 0.9], "gamma": [0.7, 1.4, 2.1]}
+_COPIES = {"extra": 30_000, "copy_limits": (1, 20)}
+_PASSES = {"shown": 380_000, "pass_limits": (10, 120)}
+_VARIANCES = [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.995]
+_SVM_GRID: dict[str, list] = {"variance": _VARIANCES, "gamma": [0.18, 0.35, 0.7, 1.4, 2.8, 5.6, 11]}
 BASELINES = {
-    "Nearest neighbours": Baseline(
-        lambda seed, n, k: on_pixels(KNeighborsClassifier(min(k, n), weights="distance")), {"k": [1, 3, 5]}
+    "Nearest neighbours": Baseline(rivals.Neighbours, _COPIES, {"variance": _VARIANCES, "k": [1, 3, 5, 9, 17]}),
+    "Linear classifier": Baseline(rivals.Linear, _COPIES, {"C": [0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30]}),
+    "Quadratic classifier": Baseline(
+        rivals.Quadratic, _COPIES, {"variance": _VARIANCES, "shrinkage": [0.001, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9]}
     ),
-    "Linear classifier": Baseline(
-        lambda seed, n, C: on_pixels(LogisticRegression(C=C, max_iter=200)), {"C": [0.03, 0.3, 3]}
+    "MLP": Baseline(  # four times the units gain under 0.3 points on USPS's validation split
+        rivals.MLP,
+        _PASSES | {"units": 800},
+        {"alpha": [1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1]},
+        SEEDS,
     ),
-    "PCA with a quadratic classifier": Baseline(
-        lambda seed, n, variance, shrinkage: on_pixels(
-            PCA(variance, svd_solver="covariance_eigh"),
-            QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage),
-        ),
-        {"variance": [0.75, 0.85, 0.92], "shrinkage": [0.02, 0.1, 0.3]},
-    ),
-    "MLP": Baseline(
-        lambda seed, n, units, alpha: on_pixels(
-            MLPClassifier((units,), alpha=alpha, max_iter=default_passes(n), random_state=seed)
-        ),
-        {"units": [150, 400], "alpha": [0.001, 0.03]},
-        is_random=True,
-    ),
-    "SVM": Baseline(lambda seed, n, **settings: ShiftedSVM(**settings), _SVM_GRID),
-    "Virtual SVM": Baseline(
-        lambda seed, n, **settings: ShiftedSVM(virtual=True, **settings), _SVM_GRID | {"gamma": [1, 2]}
-    ),
+    "SVM": Baseline(rivals.SVM, _COPIES | {"C": 10}, _SVM_GRID),
+    "Virtual SVM": Baseline(rivals.VirtualSVM, _COPIES | {"C": 10}, _SVM_GRID, arms={"": True}),
     "LeNet-5": Baseline(
-        lambda seed, n, rate: _lenet(rate=rate, random_state=seed), {"rate": [0.003, 0.01]}, is_random=True
+        _convnet("LeNet5"),
+        _PASSES | {"decay": 0.01, "smoothing": 0.0},
+        {"rate": [0.001, 0.003, 0.01, 0.03, 0.1]},
+        SEEDS,
+        convolutional=True,
     ),
-    "LeNet-5 with distortions": Baseline(
-        lambda seed, n, **settings: _lenet(random_state=seed, **settings),
-        {"rate": [0.003, 0.01], "distortion": [Refinement.distortion]},
-        is_random=True,
+    "Small CNN": Baseline(  # as one would write it at the first try: nothing is searched
+        _convnet("SmallCNN"),
+        {"shown": 150_000, "pass_limits": (4, 300), "rate": 0.01, "decay": 0.05, "smoothing": 0.05},
+        seeds=SEEDS,
+        convolutional=True,
     ),
 }
-LEARNED = ("_fit_X", "coef_", "coefs_", "components_", "rotations_", "means_")
 
 
-def count_parameters(model: Any) -> int:
-    """How many numbers a fitted baseline stores."""
-    if isinstance(model, Pipeline):
-        return sum(np.size(part) for step in model for name in LEARNED for part in getattr(step, name, ()))
-    return int(model.n_parameters_)
+def climb(grid: Mapping[str, list], score: Callable[..., float]) -> dict[str, Any]:
+    """From the middle of a grid, step to the best neighbour for as long as that raises the score.
+
+    >>> climb({"x": [0, 1, 2, 3, 4, 5, 6]}, lambda x: -abs(x - 5))
+    {'x': 5}
+    """
+    here = {name: values[len(values) // 2] for name, values in grid.items()}
+    while True:
+        near = [here]
+        for name, values in grid.items():
+            place = values.index(here[name])
+            near += [here | {name: value} for value in values[max(place - 1, 0) : place + 2]]
+        best = max(near, key=lambda settings: score(**settings))
+        if best == here:
+            return here
+        here = best
 
 
-def tune_and_test(data: Dataset, method: str, grid: dict, seeds: Sequence[int], stress: bool = False) -> list[dict]:
-    """Choose among `grid` on a validation split; then fit on all training images, once for each seed."""
-    baseline, held = BASELINES[method], data.validation()
-    some = held.train.per_class(TUNING_IMAGES // len(data.classes))
+def tune(data: Dataset, baseline: Baseline) -> tuple[dict[str, Any], bool]:
+    """The best settings on a validation split, and whether saccades harm the rival when it has seen no distortions."""
+    held, count = data.validation(), SEARCH["images"] // len(data.classes)
+    train, test = held.train.per_class(count), held.test.per_class(count)
+    brief = {"shown": SEARCH["shown"]} if "shown" in baseline.fixed else {}
 
-    def validate(settings: dict) -> float:
-        model = baseline.build(0, len(some), **settings).fit(some.images, some.labels)
-        return model.score(held.test.images, held.test.labels)
+    @cache
+    def fitted(**settings: Any) -> rivals.Rival:
+        return baseline.build(**brief | settings).fit(train.images, train.labels)
 
+    @cache
+    def score(**settings: Any) -> float:
+        return fitted(**settings).score(test.images, test.labels)
+
+    chosen = climb(baseline.grid, score) if baseline.grid else {}
+    if baseline.convolutional:
+        return chosen, False
+    one_look = score(**chosen)
+    all_looks = fitted(**chosen).set_params(saccades=HTM_TERMS["saccades"]).score(test.images, test.labels)
+    return chosen, all_looks < one_look - standard_error(one_look, len(test))
+
+
+def tune_and_test(
+    data: Dataset, method: str, arms: Mapping[str, bool], seeds: Sequence[int], stress: bool
+) -> list[dict]:
+    """Tune a baseline once; then fit it on all training images, for each of its arms and seeds."""
+    baseline, rows = BASELINES[method], []
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        choices, rows = ParameterGrid(grid), []
-        chosen = max(choices, key=validate) if len(choices) > 1 else choices[0]
-        for seed in seeds:
-            model = baseline.build(seed, len(data.train), **chosen)
-            row = assess(model, data.train, data.test, stress)
-            settings = ", ".join(f"{name} {value}" for name, value in chosen.items())
-            rows.append({"seed": seed, "chosen": settings, "parameters": count_parameters(model)} | row)
+        chosen, harmed = tune(data, baseline)
+        settings = ", ".join(f"{name} {value}" for name, value in chosen.items())
+        for suffix, altered in arms.items():
+            terms = {
+                "distortion": HTM_TERMS["distortion"] if suffix == DISTORTED else 0.0,
+                "saccades": 0 if harmed and suffix != DISTORTED else HTM_TERMS["saccades"],
+            }
+            for seed in seeds:
+                model = baseline.build(**chosen | terms, random_state=seed)
+                row = assess(model, data.train, data.test, stress)
+                head = {"method": method + suffix, "seed": seed, "altered": altered, "looks": 1 + model.saccades}
+                rows.append(head | {"chosen": settings, "parameters": model.n_parameters_} | row)
     return rows
 
 
+def _job(method: str, **changes: Any) -> dict[str, Any]:
+    """All that decides a baseline's rows. Its `recipe` is there for the key."""
+    baseline = BASELINES[method]
+    recipe = {"fixed": baseline.fixed, "grid": baseline.grid, "terms": HTM_TERMS, "search": SEARCH}
+    return {"method": method, "recipe": recipe, "arms": baseline.arms} | changes
+
+
 def baseline_trials(store: Store, data: Dataset, methods: Sequence[str] = tuple(BASELINES)) -> pd.DataFrame:
-    """A row for each baseline, and for each seed of the random ones."""
-    jobs = [
-        {"method": name, "grid": BASELINES[name].grid, "seeds": SEEDS if BASELINES[name].is_random else SEEDS[:1]}
-        for name in methods
-    ]
-    return store.rows(
-        "baselines", data.digest(), jobs, one_by_one(lambda **job: tune_and_test(data, **job, stress=True))
-    )
+    """A row for each baseline, with distortions and without, and for each seed of the random ones."""
+    jobs = [_job(name, seeds=BASELINES[name].seeds, stress=BASELINES[name].convolutional) for name in methods]
+    return store.rows("baselines", data.digest(), jobs, one_by_one(lambda recipe, **job: tune_and_test(data, **job)))
 
 
 def learning_curves(store: Store, data: Dataset, counts: Sequence[int] = (10, 30, 100, 300)) -> pd.DataFrame:
-    """The default HTM and two baselines, trained on the same few images of each class."""
+    """The default HTM and two baselines with its distortions, trained on the same few images of each class."""
 
-    def run(method: str, grid: dict, per_class: int, seed: int) -> dict:
+    def run(method: str, recipe: dict, arms: dict, per_class: int, seed: int) -> dict:
         few = Dataset(data.name, data.train.per_class(per_class, seed), data.test)
-        [row] = tune_and_test(few, method, grid, [seed])
+        [row] = tune_and_test(few, method, arms, [seed], stress=False)
         return {"accuracy": row["accuracy"]}
 
     most = np.unique(data.train.labels, return_counts=True)[1].max()
     counts = [count for count in counts if count <= most] or counts[:1]
     jobs = [
-        {"method": method, "grid": BASELINES[method].grid, "per_class": count, "seed": seed}
+        _job(method, arms={DISTORTED: True}, per_class=count, seed=seed)
         for method in ("SVM", "Nearest neighbours")
         for count in counts
         for seed in SEEDS

@@ -1,13 +1,20 @@
 """How far a test set can tell classifiers apart."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
 
+def standard_error(accuracy: Any, count: int) -> Any:
+    """How far an accuracy (0–1) on `count` images typically strays."""
+    return np.sqrt(accuracy * (1 - accuracy) / count)
+
+
 def interval(accuracy: float | pd.Series, count: int) -> float | pd.Series:
     """Half the 95% interval of an accuracy (0–1) on `count` images, as in the first paper's Table 6."""
-    return 1.96 * np.sqrt(accuracy * (1 - accuracy) / count) + 0.5 / count
+    return 1.96 * standard_error(accuracy, count) + 0.5 / count
 
 
 def mcnemar(wrong: str, other_wrong: str) -> float:

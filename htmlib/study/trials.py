@@ -1,5 +1,6 @@
 """Training a classifier and testing it, as stored rows."""
 
+import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -39,7 +40,10 @@ STRESSES: dict[str, tuple[Sequence[int], Callable[..., np.ndarray]]] = {
 
 
 def assess(model: Any, train: Split, test: Split, stress: bool = False) -> dict[str, Any]:
-    """Fit and test. Times are processor seconds, summed over threads; `wrong` numbers the test errors."""
+    """Fit and test, with the model's saccades and with `one_look`.
+
+    Times are processor seconds, summed over threads; `wrong` numbers the test errors.
+    """
     start = time.process_time()
     model.fit(train.images, train.labels)
     fitted = time.process_time()
@@ -52,7 +56,9 @@ def assess(model: Any, train: Split, test: Split, stress: bool = False) -> dict[
     some, rng = test[:STRESSED], np.random.default_rng(0)
     for name, (amounts, change) in STRESSES.items() if stress else ():
         row |= {f"{name} {n}": round(model.score(change(some.images, n, rng), some.labels), 4) for n in amounts}
-    return row | {"wrong": " ".join(map(str, wrong))}
+    still = copy.copy(model).set_params(saccades=0)
+    one_look = still.score(test.images, test.labels) if model.saccades else row["accuracy"]
+    return row | {"one_look": one_look, "wrong": " ".join(map(str, wrong))}
 
 
 def htm_trials(
@@ -71,9 +77,7 @@ def htm_trials(
     def trial(method: str, settings: Recipe, seed: int, per_class: int | None, final: bool) -> dict:
         model = settings.build(seed)
         row = assess(model, data.train.per_class(per_class, seed) if per_class else data.train, data.test, final)
-        looks = model.saccades
-        still = model.set_params(saccades=0).score(data.test.images, data.test.labels) if looks else row["accuracy"]
-        return {"one_look": still} | model.network_.size() | row | ({} if final else {"wrong": None})
+        return model.network_.size() | row | ({} if final else {"wrong": None})
 
     common = {"per_class": per_class, "final": final}
     jobs = [

@@ -1,0 +1,78 @@
+"""Two convolutional rivals: LeNet-5, and a small network of today. They need the `lenet` extra."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from htmlib.imaging import frame
+from htmlib.runtime import blocks
+from htmlib.study.rivals import InPasses
+
+BATCH = 128
+
+
+def _tensor(images: np.ndarray) -> torch.Tensor:
+    side = max(16, *images.shape[1:])
+    scaled = frame(images, (side, side))[:, None] / np.float32(255)
+    return torch.from_numpy(scaled).to(memory_format=torch.channels_last)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ConvNet(InPasses):
+    """Layers trained by AdamW, in one cycle that peaks at `rate`, on labels with some `smoothing`."""
+
+    rate: float
+    decay: float
+    smoothing: float
+
+    def layers(self, side: int, n_classes: int) -> list[nn.Module]:
+        raise NotImplementedError
+
+    def learn(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> int:
+        torch.manual_seed(self.random_state)
+        self.network_ = nn.Sequential(*self.layers(max(images.shape[1:]), classes.max() + 1))
+        self.network_.eval()(_tensor(images[:1]))  # the lazy layers find their sizes
+        self.network_.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        passes, batches = self.passes(len(images)), blocks(len(images), BATCH)
+        adam = torch.optim.AdamW(self.network_.parameters(), weight_decay=self.decay, fused=True)
+        cycle = torch.optim.lr_scheduler.OneCycleLR(adam, self.rate, passes * len(batches))
+        loss = nn.CrossEntropyLoss(label_smoothing=self.smoothing)
+        for _ in range(passes):
+            order = rng.permutation(len(images))
+            for batch in batches:
+                shown, truth = self.distorted(images[order[batch]], rng), classes[order[batch]]
+                adam.zero_grad()
+                loss(self.network_(_tensor(shown)), torch.from_numpy(truth)).backward()
+                adam.step()
+                cycle.step()
+        self.network_.eval()
+        return sum(weights.numel() for weights in self.network_.parameters())
+
+    def evidence(self, images: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            return torch.cat([self.network_(_tensor(images[block])) for block in blocks(len(images), BATCH)]).numpy()
+
+
+class LeNet5(ConvNet):
+    """Convolutions of 6 and 16 maps, then layers of 120 and 84 units, with today's ReLU and max pooling."""
+
+    def layers(self, side: int, n_classes: int) -> list[nn.Module]:
+        return [
+            *(nn.Conv2d(1, 6, 5, padding=2), nn.MaxPool2d(2), nn.ReLU()),
+            *(nn.Conv2d(6, 16, 5, padding=2 if side < 24 else 0), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten()),
+            *(nn.LazyLinear(120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU(), nn.Linear(84, n_classes)),
+        ]
+
+
+class SmallCNN(ConvNet):
+    """Three 3×3 convolutions of 16, 32 and 64 maps with batch norm, under one linear layer."""
+
+    def layers(self, side: int, n_classes: int) -> list[nn.Module]:
+        return [
+            *(nn.Conv2d(1, 16, 3, padding=1, bias=False), nn.MaxPool2d(2), nn.BatchNorm2d(16), nn.ReLU()),
+            *(nn.Conv2d(16, 32, 3, padding=1, bias=False), nn.MaxPool2d(2), nn.BatchNorm2d(32), nn.ReLU()),
+            *(nn.Conv2d(32, 64, 3, padding=1, bias=False), nn.BatchNorm2d(64), nn.ReLU()),
+            *(nn.Flatten(), nn.LazyLinear(n_classes)),
+        ]
