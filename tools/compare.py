@@ -1,17 +1,18 @@
 """Set the results of a run, such as `htmlib run --recompute`, against the shipped ones.
 
 Rows are equal if they differ only in their times. Gaps are in points of accuracy at the end of training, since another
-processor rounds differently. Exits with 1 if a row has no shipped twin, or a verdict on the scorecard differs.
+processor rounds differently. Exits with 1 if a row has no shipped twin, or a claim's verdict differs.
 """
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from htmlib.study.scorecard import scorecard
+from htmlib.study.scorecard import checks, scorecard
 from htmlib.study.store import Store, read_rows, shipped
 
 
@@ -34,10 +35,10 @@ def compare(path: Path) -> dict:
     return {"table": path.stem} | counts | {"mean gap": gaps.mean(), "widest gap": gaps.max()}
 
 
-def changed_verdicts(results: Path) -> pd.DataFrame:
-    """The claims judged otherwise once the rows in `results` take the place of the shipped ones."""
-    new, old = (scorecard(Store(folder)) for folder in (results, shipped("data") / "results"))
-    both = new[["claim", "paper", "ours", "verdict"]].assign(shipped=old.ours, was=old.verdict)
+def changed_verdicts(judge: Callable[[Store], pd.DataFrame], results: Path) -> pd.DataFrame:
+    """The claims or checks judged otherwise once the rows in `results` take the place of the shipped ones."""
+    new, old = (judge(Store(folder)) for folder in (results, shipped("data") / "results"))
+    both = new.filter(["claim", "data", "check", "paper", "ours", "verdict"]).assign(was=old.verdict)
     return both[both.verdict != both.was]
 
 
@@ -46,7 +47,8 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path, help="the run's --out folder")
     results = parser.parse_args().out / "results"
     report = pd.DataFrame(map(compare, sorted(results.glob("*.csv")) or parser.error("it holds no results")))
-    changed = changed_verdicts(results)
     print(report.round(2).to_string(index=False, na_rep=""))
-    print(changed.to_string(index=False) if len(changed) else "Every verdict is the same.")
+    for name, judge in {"check": checks, "claim": scorecard}.items():
+        changed = changed_verdicts(judge, results)
+        print(changed.to_string(index=False) if len(changed) else f"Every {name} has the same verdict.")
     sys.exit(bool(report["no twin"].any() or len(changed)))

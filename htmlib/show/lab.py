@@ -18,7 +18,7 @@ from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.runtime import atomic_write
 from htmlib.study.keys import Recipe, job_key
-from htmlib.study.scorecard import scorecard
+from htmlib.study.scorecard import checks, scorecard
 from htmlib.study.store import Store
 
 
@@ -72,6 +72,10 @@ class Lab:
         card = scorecard(self.store, subjects).set_index(["subject", "claim"])
         card = card.loc[:, (card != "").any()]
         return card.droplevel("subject") if len(subjects) == 1 else card
+
+    def checks(self, *subjects: str) -> pd.DataFrame:
+        """The checks and table rows under those claims, with the paper's figure, ours and the gap."""
+        return checks(self.store, subjects).drop(columns="subject").set_index(["source", "claim", "data", "check"])
 
     def provenance(self) -> None:
         """Say which rows were read and which were computed since the last call."""

@@ -160,6 +160,6 @@ def stress(rows: pd.DataFrame, title: str) -> Figure:
         draw_curves(axes, long.astype({"amount": int}), "amount", "method")
         axes.set(xlabel=f"{kind} ({unit})", xticks=list(columns.values()))
         axes.label_outer()
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.suptitle(plain(title), size=10)
     return figure

@@ -3,26 +3,27 @@
 import time
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from htmlib.data import sdigit
-from htmlib.data.dataset import Dataset, Split
+from htmlib.data.dataset import Split
 from htmlib.model.hierarchical import HierarchicalHTM
 from htmlib.model.movies import random_walk, zigzag
 from htmlib.model.network import Network
 from htmlib.model.presets import PRESETS
-from htmlib.study.baselines import tune_and_test
+from htmlib.study.baselines import BASELINES
 from htmlib.study.keys import Recipe
 from htmlib.study.store import Store, one_by_one
-from htmlib.study.trials import SEEDS
+from htmlib.study.trials import SEEDS, assess
 
 EPOCHS = 20
 
 
 @cache
-def _digest() -> str:
+def digest() -> str:
     """Names the generator by a sample of what it draws, coarsely enough to be the same on any machine."""
     return "sdigit-" + str(round(sdigit.training_set(250).images.mean(), 2))
 
@@ -40,17 +41,21 @@ def pretrained(settings: Mapping, patterns: int = 50, seed: int = 0) -> Hierarch
     return HierarchicalHTM(**settings).set_params(random_state=seed).fit(train.images, train.labels)
 
 
+def walked(patterns: int, seed: int) -> Split:
+    """The frames of one random walk of so many plain digits."""
+    plain = sdigit.training_set(10)[np.arange(patterns) % 10]
+    walk = random_walk(plain.images, sdigit.SIDE, np.random.default_rng(seed))
+    return Split(walk.frames, plain.labels[walk.sources])
+
+
 def learn(settings: Recipe, patterns: int, size: int | None, epochs: int, seed: int) -> list[dict]:
     """Accuracy epoch by epoch, always on patterns not yet learned; the last row's is on the test set.
 
     Each epoch brings `size` new patterns. With no size, each repeats one random walk of the plain digits.
     """
     model, test, rows = pretrained(settings.given, patterns, seed), sdigit.moved_set(seed=seed), []
-    if size is None:
-        plain = sdigit.training_set(10)[np.arange(patterns) % 10]
-        walk = random_walk(plain.images, sdigit.SIDE, np.random.default_rng(seed))
     for epoch in range(1, epochs + 1):
-        update = sdigit.moved_set(size, seed, epoch) if size else Split(walk.frames, plain.labels[walk.sources])
+        update = sdigit.moved_set(size, seed, epoch) if size else walked(patterns, seed)
         unseen = update if size else test
         row = {"epoch": epoch, "accuracy": round(model.score(unseen.images, unseen.labels), 5)}
         start = time.process_time()
@@ -72,7 +77,7 @@ def curves(
     tables, protocol = [], {"patterns": patterns, "size": size, "epochs": epochs}
     for name, settings in arms.items():  # the name is no part of a job, so that figures can share arms
         common = {"settings": Recipe(HierarchicalHTM, settings)} | protocol
-        rows = store.rows("sdigit", _digest(), [common | {"seed": seed} for seed in seeds], one_by_one(learn))
+        rows = store.rows("sdigit", digest(), [common | {"seed": seed} for seed in seeds], one_by_one(learn))
         tables.append(rows.assign(arm=name, learned=rows.epoch - 1))
     return pd.concat(tables, ignore_index=True)
 
@@ -92,17 +97,30 @@ def after_pretraining(store: Store, counts: Sequence[int], arms: Mapping[str, di
     )
 
 
-def sdigit_baselines(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFrame:
-    """Table 1's other classifiers, trained on every translation of the training patterns."""
+def table_1(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFrame:
+    """The pretrained HTM, and other classifiers trained on every translation of its patterns; one look each."""
 
-    def run(method: str, grid: dict, patterns: int, seed: int) -> dict:
+    def run(method: str, settings: Any, patterns: int, seed: int) -> dict:
         data = sdigit.sdigit(patterns, seed)
         movie = zigzag(data.train.images, sdigit.SIDE, by_columns=False)
-        moved = Dataset(data.name, Split(movie.frames, data.train.labels[movie.sources]), data.test)
-        [row] = tune_and_test(moved, method, grid, [seed])
-        return {"translations": len(movie.frames), "accuracy": row["accuracy"]}
+        moved = Split(movie.frames, data.train.labels[movie.sources])
+        if method == "HTM":  # which makes its own translations
+            row = assess(model := settings.build(seed), data.train, data.test)
+            parameters = model.network_.size()["parameters"]
+        else:
+            row = assess(model := BASELINES[method].build(**settings, random_state=seed), moved, data.test)
+            parameters = model.n_parameters_
+        sizes = {"translations": len(moved), "parameters": parameters}
+        kept = {name: row[name] for name in ("accuracy", "fit_seconds", "test_seconds")}
+        return sizes | {"training_accuracy": model.score(moved.images, moved.labels)} | kept
 
     # Held-out translations are nearly copies of training ones and cannot rank settings, so these are fixed.
-    grids = {"Nearest neighbours": {"k": [1]}, "MLP": {"units": [400], "alpha": [0.03]}, "LeNet-5": {"rate": [0.003]}}
-    jobs = [{"method": m, "grid": g, "patterns": n, "seed": s} for m, g in grids.items() for n in counts for s in SEEDS]
-    return store.rows("sdigit-baselines", _digest(), jobs, one_by_one(run))
+    others: dict = {"Nearest neighbours": {"k": 1}, "MLP": {"units": 400, "alpha": 0.03}, "LeNet-5": {"rate": 0.003}}
+    methods = {name: BASELINES[name].fixed | settings for name, settings in others.items()}
+    jobs = [
+        {"method": name, "settings": settings, "patterns": count, "seed": seed}
+        for name, settings in (methods | {"HTM": Recipe(HierarchicalHTM, PRESETS["sdigit-paper"])}).items()
+        for count in counts
+        for seed in SEEDS
+    ]
+    return store.rows("sdigit-baselines", digest(), jobs, one_by_one(run))

@@ -1,6 +1,6 @@
 """The settings behind each row and curve of the second paper, and the ladder to the default recipe.
 
-Rates were chosen on validation data, or on SDIGIT seeds from 100 up.
+`docs/method.md` says which data chose them.
 """
 
 import operator
@@ -60,6 +60,13 @@ PARTS: Recipes = {  # Fig. 8
     "PCW, both levels": SPARSE,
 }
 PARTS |= {f"{name}, coincidences": settings | COINCIDENCES for name, settings in PARTS.items()}
+FIXED_PARTS: Recipes = {"fixed groups": FIXED, "fixed groups, coincidences": FIXED | COINCIDENCES}  # §4.2.3
+RATES: Recipes = {  # §4.1
+    "as chosen": SPARSE,
+    "all halved": at_pace(SPARSE, 0.5),
+    "all doubled": at_pace(SPARSE, 2),
+    "the top node at level 2's rate": SPARSE | {"output_rate": SPARSE["group_rate"][-1]},
+}
 CORRECTION: Recipes = {  # Appendix E
     "with the term": SPARSE,
     "without it": SPARSE | {"loss": "uncorrected"},
@@ -75,7 +82,7 @@ _UNSUPERVISED = PRESETS["usps-paper"] | {"epochs": 0, "max_dist": 250.0, "sigma"
 TABLE_5: Recipes = {
     "HTM unsupervised": _UNSUPERVISED | {"n_patterns": None, "max_coincidences": (None, 6000, None)},
     "HTM unsupervised and overlapped": _UNSUPERVISED
-    | {"levels": ((4, 2), (3, 2)), "n_patterns": 1000, "top_from_stills": True, "max_coincidences": (None, 10000, None)}
+    | {"levels": ((4, 2), (3, 2)), "n_patterns": None, "max_coincidences": (None, 10000, None)}
     | {"sigma": 205.0, "transition_memory": (2, 10), "group_size": (3, 30)},
     "HTM before HSR": PRESETS["usps-paper"] | {"epochs": 0},
     "HTM with HSR": PRESETS["usps-paper"],
@@ -102,7 +109,7 @@ def for_side(recipes: Recipes, side: int) -> Recipes:
 
     def stretched(settings: dict[str, Any]) -> dict[str, Any]:
         (patch, stride), *above = settings["levels"]
-        lengths = {name: scale * settings[name] for name in ("max_dist", "sigma")}
+        lengths = {name: scale * settings[name] for name in ("max_dist", "sigma") if name in settings}
         return settings | lengths | {"levels": ((scale * patch, scale * stride), *above), "retina": 16 * scale}
 
     return {name: s if side == 16 or s["levels"] == "auto" else stretched(s) for name, s in recipes.items()}
@@ -128,6 +135,16 @@ _STEPS: Recipes = {
 LADDER: Recipes = dict(zip(_STEPS, accumulate(_STEPS.values(), operator.or_), strict=True))
 BEST: Recipes = {"HTM": {}, "HTM without distortions": {"distortion": 0.0}}
 BEST_ON_MNIST: Recipes = BEST | {"HTM without distortions": {"distortion": 0.0, "epochs": 3}}  # 6 passes, not 18
+# The same level 1 under ever more levels. The tables have about 42,000 entries in each.
+DEPTHS: Recipes = {
+    name: {"levels": ((4, 2), *above), "max_coincidences": (200, *sizes), "retina": 16, "n_patterns": 250}
+    for name, above, sizes in [
+        ("1 level", [], [3000]),
+        ("2 levels", [(3, 2)], [140, 1200]),
+        ("3 levels", [(3, 2), (2, 1)], [125, 125, 1000]),
+    ]
+}
+UNREFINED_DEPTHS: Recipes = {name: settings | {"epochs": 0} for name, settings in DEPTHS.items()}
 _CONDITIONS: Recipes = {"": {}, ", no distortions": {"distortion": 0.0}, ", no HSR": {"epochs": 0}}
 ABLATION: Recipes = {
     f"{kind} groups{note}": {"grouping": grouping} | changes

@@ -1,51 +1,85 @@
-"""The scorecard: each claim, the paper's value, ours, the tolerance and the verdict."""
+"""The scorecard: a verdict on each claim, and under it the checks and table rows with their gaps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from htmlib.study.claims import SUBJECTS, Claim
+from htmlib.study.claims import SUBJECTS
 from htmlib.study.store import MissingRows, Store
+from htmlib.study.verdicts import PASSED, UNTESTED, Check, Claim
 
-COLUMNS = ["subject", "claim", "data", "paper", "ours", "tolerance", "verdict", "likely cause"]
-
-
-def verdict(claim: Claim) -> str:
-    """Within the tolerance a claim is reproduced. Outside it an accuracy is higher or lower; others differ."""
-    gap = float(claim.ours) - claim.paper
-    if abs(gap) <= claim.tolerance + 1e-9 and not (claim.at_least and gap < 0):
-        return "reproduced"
-    if claim.claim.endswith("(%)") and claim.paper:
-        return "higher than the paper" if gap > 0 else "lower than the paper"
-    return "not reproduced"
+COLUMNS = ["subject", "source", "claim", "data", "verdict", "checks", "table rows", "what differs", "likely cause"]
+CHECK_COLUMNS = ["subject", "source", "claim", "data", "check", "kind", "paper", "ours", "gap", "tolerance", "verdict"]
 
 
-def _figures(claim: Claim) -> list[str]:
-    if claim.paper is True:
-        return ["yes", "yes" if claim.ours else "no", ""]
-    return [f"{claim.paper:.4g}", f"{claim.ours:.4g}", f"{'+' if claim.at_least else '±'}{claim.tolerance:g}"]
+def _claims(store: Store, subjects: Sequence[str]) -> Iterator[tuple[str, Claim]]:
+    """Claims judged on stored rows alone. One with no checks stands for those whose rows are missing."""
+    for subject in subjects or SUBJECTS:
+        try:
+            for claim in SUBJECTS[subject](replace(store, read_only=True)):
+                yield subject, claim
+        except MissingRows as missing:
+            yield subject, Claim("", f"Needs rows of {missing}", "", [])
 
 
-def _rows(store: Store, subject: str) -> Iterator[list]:
-    try:
-        for claim in SUBJECTS[subject](store):
-            found = verdict(claim)
-            yield [subject, claim.claim, claim.data, *_figures(claim), found, claim.cause * (found != "reproduced")]
-    except MissingRows as missing:
-        yield [subject, f"Needs rows of {missing}", "", "", "", "", "not run", ""]
+def _number(value: float, sign: str = "") -> str:
+    """Two decimals at most, or three for what is as small as a p-value."""
+    return f"{round(value, 2 if abs(value) >= 0.1 else 3) + 0:{sign}g}"
+
+
+def _figures(check: Check) -> list[str]:
+    """The paper's figure or bound, ours, the gap and the tolerance."""
+    if check.verdict == UNTESTED:
+        return [""] * 4
+    paper = f"{check.relation} {_number(check.paper)}".removeprefix("= ")
+    return [paper, _number(check.ours), _number(check.gap, "+"), f"±{_number(check.tolerance)}"]
+
+
+def _tally(group: Sequence[Check]) -> str:
+    return f"{sum(check.verdict in PASSED for check in group)} of {len(group)}" if group else ""
+
+
+def _difference(check: Check) -> str:
+    paper, ours, *_ = _figures(check)
+    return f"{check.name}: {ours} against {paper}" if ours else f"{check.name}: {UNTESTED}"
+
+
+def _row(subject: str, claim: Claim) -> list[str]:
+    differing = [_difference(check) for check in claim.checks if check.verdict not in PASSED]
+    cause = claim.cause if any(check.verdict not in PASSED for check in [*claim.checks, *claim.table]) else ""
+    found = [claim.verdict if claim.checks else "not run", _tally(claim.checks), _tally(claim.table)]
+    return [subject, claim.source, claim.words, claim.data, *found, "; ".join(differing), cause]
 
 
 def scorecard(store: Store, subjects: Sequence[str] = ()) -> pd.DataFrame:
-    """The claims on some subjects or on all, judged on stored rows alone."""
-    reader = replace(store, read_only=True)
-    return pd.DataFrame([row for subject in subjects or SUBJECTS for row in _rows(reader, subject)], columns=COLUMNS)
+    """A row for each claim on some subjects or on all, with how many of its checks and table rows pass."""
+    return pd.DataFrame([_row(subject, claim) for subject, claim in _claims(store, subjects)], columns=COLUMNS)
+
+
+def checks(store: Store, subjects: Sequence[str] = ()) -> pd.DataFrame:
+    """The scorecard unfolded: a row for each check and table row, with both figures and their gap."""
+    rows = [
+        [subject, claim.source, claim.words, claim.data, check.name, kind, *_figures(check), check.verdict]
+        for subject, claim in _claims(store, subjects)
+        for kind, group in [("check", claim.checks), ("table row", claim.table)]
+        for check in group
+    ]
+    return pd.DataFrame(rows, columns=CHECK_COLUMNS)
+
+
+def counts(card: pd.DataFrame) -> list[str]:
+    """A line for each paper, and one for our own claims, with a count of each verdict."""
+    whose = card.source.str.split(",").str[0].replace("", "without rows")
+    return [
+        f"{name.capitalize()}: {', '.join(f'{count} {verdict}' for verdict, count in found.value_counts().items())}"
+        for name, found in card.verdict.groupby(whose, sort=False)
+    ]
 
 
 def summary(card: pd.DataFrame) -> str:
     """The scorecard as text, with a count of each verdict."""
-    columns = card[COLUMNS[1:-1]].T.reset_index().to_numpy()
+    columns = card[COLUMNS[1:-2]].T.reset_index().to_numpy()
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    counts = ", ".join(f"{count} {name}" for name, count in card.verdict.value_counts().items())
     lines = ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
-    return "\n".join(["Scorecard (each row names the data set behind it)", *lines, counts])
+    return "\n".join(["Scorecard (each row names the data set behind it)", *lines, *counts(card)])

@@ -1,4 +1,4 @@
-"""The store, the statistics and the scorecard; and samples of the shipped rows, computed again."""
+"""The store and the statistics; and samples of the shipped rows, computed again."""
 
 from pathlib import Path
 
@@ -11,11 +11,9 @@ from scipy.stats import kstest
 from htmlib import HierarchicalHTM, Store
 from htmlib.data.benchmarks import Unopened
 from htmlib.runtime import Unavailable, thread_map
-from htmlib.study import audit, incremental, keys, recipes, setups, store
+from htmlib.study import audit, incremental, keys, probes, recipes, setups, single, store
 from htmlib.study.baselines import baseline_trials
-from htmlib.study.claims import Claim
 from htmlib.study.published import published
-from htmlib.study.scorecard import scorecard, verdict
 from htmlib.study.significance import interval, mcnemar
 from htmlib.study.store import one_by_one, read_rows
 from htmlib.study.trials import htm_trials
@@ -87,20 +85,6 @@ def test_statistics():
     assert mcnemar("1 2", "1 2 3 4 5") == pytest.approx(2 / 2**3) and mcnemar("", "") == 1
 
 
-def test_verdicts():
-    found = [verdict(Claim("accuracy (%)", "USPS", 96, ours, 0.5)) for ours in (95, 96.5, 97)]
-    assert found == ["lower than the paper", "reproduced", "higher than the paper"]
-    assert verdict(Claim("accuracy (%)", "USPS", 96, 95.9, 0.5, at_least=True)) == "lower than the paper"
-    assert verdict(Claim("classes", "USPS", 7, 8, 0)) == "not reproduced"
-
-
-def test_the_shipped_rows_settle_every_claim_and_no_rows_settle_none(shipped, tmp_path):
-    card = scorecard(shipped)
-    assert "not run" not in set(card.verdict)
-    assert (card["likely cause"] != "").equals(card.verdict != "reproduced")
-    assert set(scorecard(Store(tmp_path, recompute=True)).query("subject != 'architectures'").verdict) == {"not run"}
-
-
 def test_the_ladder_climbs_from_the_paper_to_the_default():
     first, *_, last = recipes.LADDER.values()
     assert HierarchicalHTM(**first).get_params() == HierarchicalHTM.preset("usps-paper").get_params()
@@ -113,6 +97,7 @@ def test_exact_shipped_rows_come_out_again(usps, shipped):
         lambda source: setups.measure(usps, chosen, source),
         lambda source: setups.estimated_max_dists(usps, ["24_8_0_3"], source),
         lambda source: audit.audit(source, usps),
+        lambda source: single.class_errors(source, usps, single.BEST),
     ):
         pd.testing.assert_frame_equal(compute(Store(None)), compute(shipped), check_dtype=False)
 
@@ -128,7 +113,19 @@ def test_trained_shipped_rows_come_out_again_within_a_point(digits, shipped):
 
 def test_a_data_set_that_is_not_yet_open_recomputes_its_rows(usps, shipped):
     for compute in (
-        lambda source: baseline_trials(source, Unopened("usps"), ["PCA with a quadratic classifier"]),
+        lambda source: baseline_trials(source, Unopened("usps"), ["Quadratic classifier"]),
         lambda source: htm_trials(source, Unopened("usps"), {"HTM before HSR": recipes.TABLE_5["HTM before HSR"]}, [0]),
     ):
         assert compute(Store(None)).accuracy.tolist() == pytest.approx(compute(shipped).accuracy.tolist(), abs=0.01)
+
+
+def test_the_depths_differ_in_depth_and_hardly_in_size(usps, shipped):
+    sizes = htm_trials(shipped, usps.validation(0.7), recipes.DEPTHS).groupby("method").parameters.mean()
+    assert sizes.max() < 1.1 * sizes.min()
+    assert [len(settings["levels"]) for settings in recipes.DEPTHS.values()] == [1, 2, 3]
+
+
+def test_the_gradient_probe_tells_a_true_gradient_from_a_false_one():
+    model = incremental.pretrained(recipes.VARIABLE, patterns=10)
+    assert probes.gradient_error(model, 0) < 1
+    assert probes.gradient_error(model.set_params(loss="uncorrected"), 0) > 1000
