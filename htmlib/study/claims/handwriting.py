@@ -8,7 +8,7 @@ from htmlib.data.benchmarks import Unopened
 from htmlib.study import incremental, recipes
 from htmlib.study.baselines import baseline_trials
 from htmlib.study.claims.printed import after, walk_claims
-from htmlib.study.published import TEST_IMAGES, published
+from htmlib.study.published import TEST_IMAGES, megabytes, published
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
 from htmlib.study.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, untested
@@ -22,6 +22,12 @@ def fine_tuning_claims(store: Store) -> Iterator[Claim]:
     yield from walk_claims(store)
     yield from _usps_claims(store)
     yield _mnist_claim(store)
+
+
+def _speed_up(table: pd.DataFrame, rows: pd.DataFrame, slow: str) -> Check:
+    """The paper's times come from other code and hardware, so only their ratio is set against ours."""
+    paper, ours = table.test_seconds, over_seeds(rows).test_seconds
+    return cost("Test time, unsupervised over HSR", paper[slow] / paper[HSR], ours[slow] / ours[HSR])
 
 
 def _usps_claims(store: Store) -> Iterator[Claim]:
@@ -50,7 +56,14 @@ def _usps_claims(store: Store) -> Iterator[Claim]:
                 size[plain] / size[HSR],
             ),
         ],
-        [accuracy(f"Table 5: {name}", paper[name], ours[name]) for name in (BEFORE, HSR)],
+        [
+            *(accuracy(f"Table 5: {name}", paper[name], ours[name]) for name in (BEFORE, HSR)),
+            *(
+                cost(f"Table 5: {name}, megabytes", table.megabytes[name], megabytes(size)[name])
+                for name in (plain, overlapped, HSR)
+            ),
+            _speed_up(table, rows, plain),
+        ],
         "variable groups fill our tables in, and pruning them as hard as the paper cost validation accuracy",
     )
 
@@ -82,6 +95,7 @@ def _mnist_claim(store: Store) -> Claim:
                 cost(f"Table 6: {name}, parameters", table.parameters[name], size[name])
                 for name in (less, more, HSR, SMALL)
             ),
+            _speed_up(table, rows, more),
         ],
         REBUILT,
     )

@@ -235,6 +235,7 @@ def walk_claims(store: Store) -> Iterator[Claim]:
     start, end = after(rows, 0), after(rows)
     [zigzag] = after(incremental.after_pretraining(store, [50]), 0).values()
     known = probe(store, "walk accuracy")
+    swept = incremental.table_1(store).query("method == 'HTM' and patterns == 50").training_accuracy
     yield _claim(
         "§4.4.1",
         "A random walk is a better start than the zigzag",
@@ -244,6 +245,7 @@ def walk_claims(store: Store) -> Iterator[Claim]:
     yield _claim(
         "§4.4.1",
         "A random walk leaves HSR something to learn, even with no new pattern",
+        Check("Training accuracy on the zigzag (%)", ">", 99, 100 * swept.mean()),
         accuracy("Training accuracy on the walk", 75, Score(known.mean(), IMAGES, known.std(), len(known))),
         *(lead(f"Gain of {arm}", end[arm], start[arm]) for arm in end),
         cause=RATES,

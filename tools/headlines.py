@@ -1,0 +1,98 @@
+"""Rewrite the figures under the README's Results from the shipped rows. It needs USPS, and computes nothing."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from htmlib.data.benchmarks import Unopened
+from htmlib.study import recipes
+from htmlib.study.baselines import DISTORTED, baseline_trials
+from htmlib.study.published import TEST_IMAGES, published
+from htmlib.study.scorecard import scorecard
+from htmlib.study.significance import interval
+from htmlib.study.single import BEST, single_trials
+from htmlib.study.store import Store, shipped
+from htmlib.study.trials import htm_trials, over_seeds
+
+README = Path(__file__).parent.parent / "README.md"
+START, END = "<!-- written by tools/headlines.py -->", "<!-- end -->"
+STORE = Store(shipped("data") / "results", read_only=True)
+USPS, MNIST = Unopened("usps"), Unopened("mnist")
+
+
+def line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def rebuilt() -> Iterator[str]:
+    """The papers' main networks, as published and as rebuilt."""
+    yield from [line("The papers' networks", "Data", "Paper", "Ours", "Gap"), "|---" * 5 + "|"]
+
+    def row(name: str, data: str, paper: float, ours: float) -> str:
+        return line(name, data, f"{paper:.2f}", f"{ours:.2f}", f"{round(ours - paper, 2) + 0:+.2f}")
+
+    paper = published("stolc-table6").set_index("method").accuracy["Single-level HTM"]
+    yield row("Best single level", "USPS", paper, 100 * single_trials(STORE, USPS, {"": BEST}).accuracy.mean())
+    table, ours = published("rehn-table5").set_index("method"), over_seeds(htm_trials(STORE, USPS, recipes.TABLE_5))
+    for name, method in [
+        ("Hierarchy, unsupervised", "HTM unsupervised"),
+        ("The same with overlap", "HTM unsupervised and overlapped"),
+        ("Hierarchy with HSR", "HTM with HSR"),
+    ]:
+        yield row(name, "USPS", table.accuracy[method], ours.accuracy[method])
+    paper = published("rehn-table6").set_index("method").loc["HTM with HSR"]
+    ours = over_seeds(htm_trials(STORE, MNIST, recipes.TABLE_6)).loc["HTM with HSR"]
+    sizes = f"{round(ours.parameters, -3):,.0f} parameters against the paper's {paper.parameters:,.0f}"
+    yield row(f"Hierarchy with HSR, at {sizes}", "MNIST", paper.accuracy, ours.accuracy)
+
+
+def beyond() -> Iterator[str]:
+    """The default and its strongest rivals, with distortions and without."""
+    usps, mnist = (
+        over_seeds(pd.concat([htm_trials(STORE, data, arms, final=True), baseline_trials(STORE, data)])).accuracy
+        for data, arms in [(USPS, recipes.BEST), (MNIST, recipes.BEST_ON_MNIST)]
+    )
+    yield line("With five looks at each image", "USPS", "No distortions", "MNIST", "No distortions")
+    yield "|---" * 5 + "|"
+    rivals = {name: (name + DISTORTED, name) for name in ("Small CNN", "LeNet-5")}
+    for name, arms in ({"**Our default**, overlapped HSR": tuple(recipes.BEST)} | rivals).items():
+        yield line(name, *(f"{means[arm]:.2f}" for means in (usps, mnist) for arm in arms))
+
+
+def findings() -> Iterator[str]:
+    card = scorecard(STORE)
+    found = card[card.source != "ours"].verdict.value_counts()
+    whole, part, none = (found.get(f"{how}reproduced", 0) for how in ("", "partly ", "not "))
+    yield (
+        f"**Claims.** Of the {found.sum()} that the papers make in words, {whole} reproduce, {part} partly and "
+        f"{none} not. The [scorecard](notebooks/11_benchmarks.ipynb) says what differs."
+    )
+    held = USPS.validation(0.7)
+    depth = over_seeds(htm_trials(STORE, held, recipes.DEPTHS)).accuracy.diff()
+    yield (
+        f"**Depth.** At equal size a second level is worth {depth['2 levels']:+.1f} points, and a third "
+        f"{depth['3 levels']:+.1f}, on a validation split of USPS."
+    )
+    ours = over_seeds(htm_trials(STORE, held, recipes.ABLATION)).accuracy
+    default, plain, unrefined = (
+        ours[f"temporal groups{note}"] - ours[f"random groups{note}"] for note in ("", ", no distortions", ", no HSR")
+    )
+    yield (
+        f"**Time.** On that split, temporal groups in place of random ones are worth {default:+.1f} points to the "
+        f"default, {plain:+.1f} without distortions, and {unrefined:+.1f} before HSR."
+    )
+    usps, mnist = (
+        100 * interval(htm_trials(STORE, data, {"": {}}, final=True).accuracy.mean(), TEST_IMAGES[data.name])
+        for data in (USPS, MNIST)
+    )
+    yield f"**Chance.** The test sets leave the default a 95% interval of ±{usps:.1f} on USPS and ±{mnist:.1f} on MNIST."
+
+
+if __name__ == "__main__":
+    bullets = [textwrap.fill(f"- {finding}", 120, subsequent_indent="  ") for finding in findings()]
+    block = "\n".join([START, "", *rebuilt(), "", *beyond(), "", *bullets, "", END])
+    text = README.read_text(encoding="utf-8")
+    README.write_text(re.sub(f"{START}.*?{END}", lambda _: block, text, flags=re.DOTALL), encoding="utf-8")
