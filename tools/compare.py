@@ -8,6 +8,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,8 @@ def compare(path: Path) -> dict:
 
 def changed_verdicts(judge: Callable[[Store], pd.DataFrame], results: Path) -> pd.DataFrame:
     """The claims or checks judged otherwise once the rows in `results` take the place of the shipped ones."""
-    new, old = (judge(Store(folder)) for folder in (results, shipped("data") / "results"))
+    with TemporaryDirectory() as empty:
+        new, old = (judge(Store(folder)) for folder in (results, empty))
     both = new.filter(["claim", "data", "check", "paper", "ours", "verdict"]).assign(was=old.verdict)
     return both[both.verdict != both.was]
 

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -14,12 +15,13 @@ from htmlib.study.published import TEST_IMAGES, published
 from htmlib.study.scorecard import scorecard
 from htmlib.study.significance import interval
 from htmlib.study.single import BEST, single_trials
-from htmlib.study.store import Store, shipped
+from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
 
 README = Path(__file__).parent.parent / "README.md"
 START, END = "<!-- written by tools/headlines.py -->", "<!-- end -->"
-STORE = Store(shipped("data") / "results", read_only=True)
+EMPTY = TemporaryDirectory()  # a store with no rows of its own reads the shipped ones
+STORE = Store(EMPTY.name, read_only=True)
 USPS, MNIST = Unopened("usps"), Unopened("mnist")
 
 
@@ -70,19 +72,31 @@ def findings() -> Iterator[str]:
         f"**Claims.** Of the {found.sum()} that the papers make in words, {whole} reproduce, {part} partly and "
         f"{none} not. The [scorecard](notebooks/11_benchmarks.ipynb) says what differs."
     )
-    held = USPS.validation(0.7)
-    depth = over_seeds(htm_trials(STORE, held, recipes.DEPTHS)).accuracy.diff()
+    plain = "HTM without distortions"
+    usps = 100 * htm_trials(STORE, USPS, {plain: recipes.BEST[plain]}, final=True).one_look.mean()
+    mnist = 100 * htm_trials(STORE, MNIST, {plain: recipes.BEST_ON_MNIST[plain]}, final=True).accuracy.mean()
+    best = [published(f"rehn-table{n}").query("method.str.contains('HTM')").accuracy.max() for n in (5, 6)]
     yield (
-        f"**Depth.** At equal size a second level is worth {depth['2 levels']:+.1f} points, and a third "
-        f"{depth['3 levels']:+.1f}, on a validation split of USPS."
+        "**Like for like.** The papers' networks saw no distortions, and took one look on USPS and five on MNIST. On "
+        f"those terms the default has {usps:.2f} against their best {best[0]:.2f} on USPS, and {mnist:.2f} against "
+        f"{best[1]:.2f} on MNIST."
+    )
+    held = USPS.validation(0.7)
+    after, before = (
+        over_seeds(htm_trials(STORE, held, arms)).accuracy.diff() for arms in (recipes.DEPTHS, recipes.UNREFINED_DEPTHS)
+    )
+    yield (
+        f"**Depth.** At equal size, on a validation split of USPS, a second level is worth {after['2 levels']:+.1f} "
+        f"points and a third {after['3 levels']:+.1f}; before HSR, {before['2 levels']:+.1f} and "
+        f"{before['3 levels']:+.1f}."
     )
     ours = over_seeds(htm_trials(STORE, held, recipes.ABLATION)).accuracy
-    default, plain, unrefined = (
+    default, undistorted, unrefined = (
         ours[f"temporal groups{note}"] - ours[f"random groups{note}"] for note in ("", ", no distortions", ", no HSR")
     )
     yield (
         f"**Time.** On that split, temporal groups in place of random ones are worth {default:+.1f} points to the "
-        f"default, {plain:+.1f} without distortions, and {unrefined:+.1f} before HSR."
+        f"default, {undistorted:+.1f} without distortions, and {unrefined:+.1f} before HSR."
     )
     usps, mnist = (
         100 * interval(htm_trials(STORE, data, {"": {}}, final=True).accuracy.mean(), TEST_IMAGES[data.name])
