@@ -102,7 +102,7 @@ def findings() -> Iterator[str]:
         100 * interval(htm_trials(STORE, data, {"": {}}, final=True).accuracy.mean(), TEST_IMAGES[data.name])
         for data in (USPS, MNIST)
     )
-    yield f"**Chance.** The test sets leave the default a 95% interval of ±{usps:.1f} on USPS and ±{mnist:.1f} on MNIST."
+    yield f"**Chance.** The test sets leave a 95% interval of ±{usps:.1f} on USPS and ±{mnist:.1f} on MNIST."
 
 
 if __name__ == "__main__":
