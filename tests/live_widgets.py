@@ -6,8 +6,8 @@ from functools import partial
 from forms import FORMS
 
 import htmlib
+from htmlib import show
 from htmlib.model.geometry import Architecture, middle_node
-from htmlib.show import learning, widgets
 from htmlib.show.playground import Playground
 from htmlib.study import incremental, recipes, setups
 
@@ -17,7 +17,7 @@ def moves(live, **values):
 
 
 def stepper(model):
-    live = learning.Stepper(model)
+    live = show.refinement.Stepper(model)
     return live, [live.button.click] * 4 + moves(live, selection=["all"], options=["fixed groups"])[1]
 
 
@@ -36,29 +36,31 @@ def builders(data, flat_model, deep_model, store):
 
     return {
         "movie": lambda: moves(
-            widgets.movie_player(data.train), now=[20, 90, 150], ordering=["shuffled", "exhaustive"]
+            show.movies.movie_player(data.train), now=[20, 90, 150], ordering=["shuffled", "exhaustive"]
         ),
-        "coverage": lambda: moves(widgets.coverage_explorer(16), patch=[7, 9], overlap=[0, 3], grid=[4, 12]),
+        "coverage": lambda: moves(show.architectures.coverage_explorer(16), patch=[7, 9], overlap=[0, 3], grid=[4, 12]),
         "scales": lambda: moves(
-            widgets.scale_explorer(setups.node_patches(data, str(layout()))[middle_node(layout().grid ** 2)]),
+            show.scales.scale_explorer(setups.node_patches(data, str(layout()))[middle_node(layout().grid ** 2)]),
             max_dist=[200, 300, 500],
             sigma=[400, 900],
         ),
         "node": lambda: moves(
-            widgets.NodeLens(flat_model, data.train.without_defects()).widget(),
+            show.nodes.NodeLens(flat_model, data.train.without_defects()).widget(),
             node=[middle_node(len(flat_model.network_.levels[0])) + step for step in (-1, 1)],
             memory=[1, 16],
             n_groups=[3, 30],
         ),
-        "explanation": lambda: moves(widgets.Explanation(flat_model, data.test).widget(), index=[1, 2, 3, 40, 500]),
+        "explanation": lambda: moves(show.nodes.Explanation(flat_model, data.test).widget(), index=[1, 2, 3, 40, 500]),
         "sweep": lambda: moves(
-            widgets.sweep_browser(htmlib.sweep(data, store=store)),
+            show.sweeps.sweep_browser(htmlib.sweep(data, store=store)),
             architecture=["24_8_4_5", "16_2_0_8"],
             setup=["low"],
             transition_memory=[4],
             n_groups=[46],
         ),
-        "beliefs": lambda: moves(learning.belief_explorer(paper()), digit=[5, 8], angle=[30], scale=[0.7], shift=[2]),
+        "beliefs": lambda: moves(
+            show.hierarchy.belief_explorer(paper()), digit=[5, 8], angle=[30], scale=[0.7], shift=[2]
+        ),
         "HSR": lambda: stepper(paper()),
         "playground": lambda: playground(deep_model, data.test.images[:5]),
     }

@@ -21,6 +21,10 @@ def examples(markdown):
     return re.findall(r"```python\n(.*?)```", markdown, re.DOTALL)
 
 
+def computed(out):
+    return {path.stem for path in (out / "results").glob("*.csv")} - {"experiments", "grid"}
+
+
 def with_answers(source, folder):
     notebook = nbformat.read(source, 4)
     answers = examples(notebook.cells[-1].source)
@@ -37,7 +41,7 @@ def test_on_usps_the_outputs_are_as_committed(usps, source, tmp_path, monkeypatc
     command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", with_answers(source, tmp_path)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]
-    assert not (tmp_path / "runs" / "usps" / "results").exists(), "rows were computed that should be shipped"
+    assert not computed(tmp_path / "runs" / "usps"), "rows were computed that should be shipped"
 
 
 @pytest.mark.parametrize("source", choose_notebooks(ON_DIGITS), ids=lambda path: path.stem)
@@ -45,7 +49,7 @@ def test_on_digits(source, tmp_path):
     (out := tmp_path / "out").mkdir()
     execute(with_answers(source, tmp_path), out, {"dataset": "digits", "out": str(out)}, timeout=600)
     assert (out / f"{source.stem}.html").exists() and any((out / "figures").iterdir())
-    assert not (out / "results").exists(), "rows were computed that should be shipped"
+    assert not computed(out), "rows were computed that should be shipped"
 
 
 @each_notebook
@@ -66,7 +70,7 @@ def test_a_page_has_its_equations_and_links_and_loads_nothing(tmp_path):
     assert "<script" not in page and 'src="http' not in page
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/data.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/data.md", "docs/experiments.md"])
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     blocks = examples((ROOT / page).read_text(encoding="utf-8"))
     assert blocks

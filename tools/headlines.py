@@ -55,7 +55,7 @@ def beyond() -> Iterator[str]:
     """The default and its strongest rivals, with distortions and without."""
     usps, mnist = (
         over_seeds(pd.concat([htm_trials(STORE, data, arms, final=True), baseline_trials(STORE, data)])).accuracy
-        for data, arms in [(USPS, recipes.BEST), (MNIST, recipes.BEST_ON_MNIST)]
+        for data, arms in [(USPS, recipes.BEST), (MNIST, recipes.BEST)]
     )
     yield line("With five looks at each image", "USPS", "No distortions", "MNIST", "No distortions")
     yield "|---" * 5 + "|"
@@ -74,7 +74,7 @@ def findings() -> Iterator[str]:
     )
     plain = "HTM without distortions"
     usps = 100 * htm_trials(STORE, USPS, {plain: recipes.BEST[plain]}, final=True).one_look.mean()
-    mnist = 100 * htm_trials(STORE, MNIST, {plain: recipes.BEST_ON_MNIST[plain]}, final=True).accuracy.mean()
+    mnist = 100 * htm_trials(STORE, MNIST, {plain: recipes.BEST[plain]}, final=True).accuracy.mean()
     best = [published(f"rehn-table{n}").query("method.str.contains('HTM')").accuracy.max() for n in (5, 6)]
     yield (
         "**Like for like.** The papers' networks saw no distortions, and took one look on USPS and five on MNIST. On "

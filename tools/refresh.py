@@ -20,8 +20,13 @@ WORK = ROOT / "runs" / "refresh"
 TIMEOUT = 4 * 3600
 
 
+def new_tables() -> list[Path]:
+    """A reader's own experiments are not shipped."""
+    return [path for path in sorted((WORK / "results").glob("*.csv")) if path.stem not in ("experiments", "grid")]
+
+
 def ship_results(replace: bool) -> None:
-    for table in sorted((WORK / "results").glob("*.csv")):
+    for table in new_tables():
         target, new = ROOT / "data" / "results" / table.name, read_rows(table)
         old = read_rows(target)
         kept = [] if replace or old.empty else [old[~old.key.isin(new.key)]]
@@ -57,12 +62,14 @@ def main() -> None:
         if not (link := WORK / dataset / "results").is_symlink():  # the rows on MNIST and SDIGIT serve both runs
             link.symlink_to(WORK / "results")
         run_series(arguments.notebooks, dataset, WORK / dataset, arguments.recompute, {}, TIMEOUT)
-    if any((WORK / "results").glob("*.csv")):
+    if new_tables():
         ship_results(replace=arguments.recompute)
         run_series(arguments.notebooks, "usps", WORK / "usps", False, {}, TIMEOUT)
     for source in choose_notebooks(arguments.notebooks):
         ship_notebook(source)
-    shutil.copytree(WORK / "usps" / "figures", ROOT / "figures", dirs_exist_ok=True)
+    shutil.copytree(
+        WORK / "usps" / "figures", ROOT / "figures", ignore=shutil.ignore_patterns("??-*"), dirs_exist_ok=True
+    )
     shutil.rmtree(WORK)
 
 

@@ -10,6 +10,7 @@ import nbformat
 
 OWN_OPTIONS = ("dataset", "out", "recompute")
 MAY_BE_AUTO = ("max_dist", "sigma", "n_groups", "epochs")
+PER_LEVEL = ("max_coincidences", "group_size", "memories")
 
 
 def defaults(notebook: Path) -> dict[str, Any]:
@@ -25,16 +26,32 @@ def _like(default: Any, text: str) -> Any:
     return bool(("false", "true").index(text.lower())) if isinstance(default, bool) else type(default)(text)
 
 
+def from_text(name: str, value: Any) -> Any:
+    """A parameter as a model takes it. papermill can pass no tuple, and hands over `false` as text.
+
+    >>> from_text("group_size", "4, 12"), from_text("group_size", 4), from_text("fuzzy", "false")
+    ((4, 12), (4,), False)
+    """
+    if isinstance(value, str):
+        with suppress(ValueError, SyntaxError):
+            value = ast.literal_eval(value.title() if value.lower() in ("true", "false", "none") else value)
+    return (value,) if name in PER_LEVEL and isinstance(value, int) else value
+
+
 def parse_parameters(notebooks: Sequence[Path], given: Mapping[str, str]) -> list[dict[str, Any]]:
     """For each notebook, those of the `given` values that it takes."""
     each = [defaults(notebook) for notebook in notebooks]
     known = {name: value for taken in each for name, value in taken.items()}
-    valid = ", ".join(f"{name} ({type(value).__name__}, {value!r})" for name, value in known.items()) or "none"
-    values = {}
-    for name, text in given.items():
-        with suppress(ValueError, KeyError):
-            values[name] = _like(text if text == "auto" and name in known.keys() & MAY_BE_AUTO else known[name], text)
-        if name not in values:
-            fault = f"{name} cannot be {text!r}" if name in known else f"Unknown parameter {name}"
-            raise ValueError(f"{fault}{f'; use --{name}' * (name in OWN_OPTIONS)}. Valid parameters: {valid}.")
-    return [{name: value for name, value in values.items() if name in taken} for taken in each]
+    valid = ", ".join(f"{name} ({type(value).__name__}, {value!r})" for name, value in known.items())
+
+    def parse(name: str, default: Any) -> Any:
+        text = given[name]
+        try:
+            return text if text == "auto" and name in MAY_BE_AUTO else _like(default, text)
+        except ValueError:
+            raise ValueError(f"{name} cannot be {text!r}. Valid parameters: {valid}.") from None
+
+    for name in given.keys() - known.keys():
+        hint = f"; use --{name}" if name in OWN_OPTIONS else ""
+        raise ValueError(f"Unknown parameter {name}{hint}. Valid parameters: {valid}.")
+    return [{name: parse(name, default) for name, default in taken.items() if name in given} for taken in each]

@@ -18,6 +18,7 @@ from htmlib.batch.parameters import parse_parameters
 from htmlib.data.loading import NAMED, load_dataset
 from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import scorecard, summary
+from htmlib.study.spreadsheets import guarded
 from htmlib.study.store import Store, shipped
 
 
@@ -93,5 +94,6 @@ def run_series(
             print(f"{notebook.name}: {time.perf_counter() - start:.0f} s", flush=True)
     finally:
         card = scorecard(Store(out / "results", recompute))
+        outputs.write("tables/scorecard.csv", guarded(card).to_csv(index=False).encode())
         write_index(out, data.title, choose_notebooks([]), card)
     print(f"\n{summary(card)}\n\nOpen {out / 'index.html'}")

@@ -1,22 +1,30 @@
-"""USPS and MNIST: found in `HTMLIB_DATA`, downloaded when missing, and always checked."""
+"""USPS, MNIST, Fashion-MNIST and COIL-20: found in `HTMLIB_DATA`, downloaded when missing, and always checked."""
 
 import gzip
 import os
+import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pooch
+from PIL import Image
 
 from htmlib.data.dataset import Dataset, Split, short_digest
 from htmlib.data.formats import read_idx
+from htmlib.imaging import to_bytes
 from htmlib.runtime.errors import Unavailable
 
 USPS_SITES = ("https://hastie.su.domains/ElemStatLearn/datasets/",)
 MNIST_SITES = ("https://ossci-datasets.s3.amazonaws.com/mnist/", "https://storage.googleapis.com/cvdf-datasets/mnist/")
+FASHION_SITES = (
+    "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+    "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+)
+COIL_SITES = ("https://www.cs.columbia.edu/CAVE/databases/SLAM_coil-20_coil-100/coil-20/",)
 DOWNLOAD_HASHES = {
     "zip.train.gz": "66ebf231ab51f2cf6ac1a892d0f98ccffee1079d7a5db638c1f11f366046ca16",
     "zip.test.gz": "8dacc3c6e136af6c3488de9e5113a7daf140c8c2f1f0b61c54ee02f03f1a962f",
@@ -24,8 +32,13 @@ DOWNLOAD_HASHES = {
     "train-labels-idx1-ubyte.gz": "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
     "t10k-images-idx3-ubyte.gz": "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
     "t10k-labels-idx1-ubyte.gz": "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+    "fashion/train-images-idx3-ubyte.gz": "md5:8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+    "fashion/train-labels-idx1-ubyte.gz": "md5:25c81989df183df01b3e8a0aad5dffbe",
+    "fashion/t10k-images-idx3-ubyte.gz": "md5:bef4ecab320f06d8554ea6380940ec79",
+    "fashion/t10k-labels-idx1-ubyte.gz": "md5:bb300cfdad3c16e7a12a480ee83cd310",
+    "coil-20-proc.zip": "517c5594820eb40066ba0ff6842e7f09392bf7fde849bf9cb9c28445b0f29e88",
 }
-GZIP_MAGIC = b"\x1f\x8b"
+MAGIC = b"\x1f\x8b", b"PK"  # how gzip and zip files start
 TIMEOUT = 10  # seconds without an answer
 
 
@@ -49,6 +62,14 @@ class Benchmark:
 def _read_usps(path: Path) -> tuple[np.ndarray, np.ndarray]:
     rows = np.loadtxt(path, ndmin=2)
     return np.rint((rows[:, 1:] + 1) * 127.5).astype(np.uint8).reshape(-1, 16, 16), rows[:, 0]
+
+
+def _read_coil(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    with zipfile.ZipFile(path) as archive:
+        members = {PurePosixPath(name).name: name for name in archive.namelist()}
+        names = [members[f"obj{number}__{step}.png"] for number in range(1, 21) for step in range(72)]
+        images = [np.asarray(Image.open(archive.open(name)).convert("L")) for name in names]
+    return np.array(images), np.arange(20).repeat(72)
 
 
 BENCHMARKS = {
@@ -78,7 +99,20 @@ BENCHMARKS = {
             "c3f9adf9c66efb572b1f9326c3a511b45910c7173b97be66ceceeeeaef6b802b",
         ),
     ),
+    "fashion": Benchmark(
+        FASHION_SITES,
+        lambda images, labels: (read_idx(images), read_idx(labels)),
+        Source(
+            ("fashion/train-images-idx3-ubyte.gz", "fashion/train-labels-idx1-ubyte.gz"),
+            "16d82e2b505296aa2b78bd5ea0992634f30419a4c97def7c907d154a35ac6157",
+        ),
+        Source(
+            ("fashion/t10k-images-idx3-ubyte.gz", "fashion/t10k-labels-idx1-ubyte.gz"),
+            "9f1ec356a747bfe4ebab3cfb722d3694c9ca737e2570f6f90cf31d7b6fd689d4",
+        ),
+    ),
 }
+COIL = Source(("coil-20-proc.zip",), "0fc32fb60c3343574a7cfc70dbe7f609f64cd18581612aca1bb345b4c7deb57d")
 
 
 def cache_folder() -> Path:
@@ -95,22 +129,22 @@ def _fetch(url: str, target: str, _: object) -> None:
     """A network's login page arrives in the place of any file, and means that the site is out of reach."""
     pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)(url, target, None)
     with open(target, "rb") as arrived:
-        if arrived.read(len(GZIP_MAGIC)) != GZIP_MAGIC:
+        if arrived.read(2) not in MAGIC:
             raise OSError(None, "a page came in its place, perhaps the network's login")
 
 
-def _download(path: Path, sites: tuple[str, ...]) -> None:
+def _download(file: str, sites: tuple[str, ...]) -> None:
     """Try each site in turn. pooch moves a download into place only once its hash is right."""
-    mirror = os.environ.get("HTMLIB_MIRROR")
+    path, mirror = data_folder() / file, os.environ.get("HTMLIB_MIRROR")
     failure: OSError | ValueError
-    for site in [mirror.rstrip("/") + "/"] if mirror else sites:
+    for url in [f"{mirror.rstrip('/')}/{file}"] if mirror else [site + path.name for site in sites]:
         try:
-            pooch.retrieve(site + path.name, DOWNLOAD_HASHES[path.name], path.name, path.parent, downloader=_fetch)
+            pooch.retrieve(url, DOWNLOAD_HASHES[file], path.name, path.parent, downloader=_fetch)
             return
         except (OSError, ValueError) as error:
             failure = error
     if not isinstance(failure, OSError):
-        raise ValueError(f"{site}{path.name} is not the published file (its SHA-256 differs); not kept.") from failure
+        raise ValueError(f"{url} is not the published file (its hash differs); not kept.") from failure
     cause = failure.strerror or type(failure).__name__
     raise Unavailable(
         f"{path.name} is not in {path.parent}, and its download failed ({cause}). Get the data "
@@ -119,15 +153,15 @@ def _download(path: Path, sites: tuple[str, ...]) -> None:
     ) from failure
 
 
-def _load_split(name: str, benchmark: Benchmark, source: Source) -> Split:
+def _load_split(name: str, sites: tuple[str, ...], read: Callable, source: Source) -> Split:
     paths = [data_folder() / file for file in source.files]
-    for path in paths:
+    for file, path in zip(source.files, paths, strict=True):
         if not path.exists():
-            _download(path, benchmark.sites)
+            _download(file, sites)
     named = " or ".join(map(str, paths))
     try:
-        images, labels = benchmark.read(*paths)
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        images, labels = read(*paths)
+    except (ValueError, KeyError, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{named} is damaged ({error}). Delete it to download it again.") from error
     split = Split(images, labels.astype(np.int64), tuple(number - 1 for number in source.defects))
     if split.digest() != source.digest:
@@ -136,13 +170,22 @@ def _load_split(name: str, benchmark: Benchmark, source: Source) -> Split:
 
 
 def load_benchmark(name: str) -> Dataset:
-    """Read "usps" or "mnist"."""
+    """Read "usps", "mnist" or "fashion"."""
     benchmark = BENCHMARKS[name]
-    return Dataset(name, _load_split(name, benchmark, benchmark.train), _load_split(name, benchmark, benchmark.test))
+    sources = benchmark.train, benchmark.test
+    train, test = (_load_split(name, benchmark.sites, benchmark.read, source) for source in sources)
+    return Dataset(name, train, test)
+
+
+def load_coil() -> Dataset:
+    """COIL-20 at 32×32, by object and then by step of the turntable. Even steps train, and odd steps test."""
+    whole = _load_split("coil20", COIL_SITES, _read_coil, COIL)
+    small = Split(to_bytes(whole.images.reshape(-1, 32, 4, 32, 4).mean((2, 4))), whole.labels)
+    return Dataset("coil20", small[::2], small[1::2])
 
 
 class Unopened(Dataset):
-    """USPS or MNIST, read only when its images are asked for: its stored rows can be found without it."""
+    """A benchmark, read only when its images are asked for: its stored rows can be found without it."""
 
     def __init__(self, name: str) -> None:
         vars(self).update(name=name)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+TITLES = {"usps": "USPS", "mnist": "MNIST", "sdigit": "SDIGIT", "fashion": "Fashion-MNIST", "coil20": "COIL-20"}
+
 
 def short_digest(*parts: str) -> str:
     """Twelve hexadecimal digits that stand for some texts."""
@@ -89,7 +91,7 @@ class Dataset:
     @property
     def title(self) -> str:
         """The name as prose writes it."""
-        return self.name.upper() if self.name in ("usps", "mnist", "sdigit") else self.name
+        return TITLES.get(self.name, self.name)
 
     @property
     def classes(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 
 from htmlib.data.assembling import assemble
-from htmlib.data.benchmarks import load_benchmark
+from htmlib.data.benchmarks import load_benchmark, load_coil
 from htmlib.data.dataset import Dataset, Split
 from htmlib.data.finding import read_parts
 from htmlib.data.parts import Layout, Part, naming
@@ -38,6 +38,8 @@ def _usps_or_digits() -> Dataset:
 NAMED = {
     "usps": lambda: load_benchmark("usps"),
     "mnist": lambda: load_benchmark("mnist"),
+    "fashion": lambda: load_benchmark("fashion"),
+    "coil20": load_coil,
     "digits": _digits,
     "sdigit": sdigit,
     "auto": _usps_or_digits,
@@ -61,8 +63,8 @@ def load_dataset(
     Parameters
     ----------
     source : str or path
-        "usps" or "mnist", read from `HTMLIB_DATA` and downloaded if missing; "digits" or "sdigit", which
-        need no network; "auto", which is USPS if it can be had and otherwise digits; or the path of a
+        "usps", "mnist", "fashion" or "coil20", read from `HTMLIB_DATA` and downloaded if missing; "digits" or
+        "sdigit", which need no network; "auto", which is USPS if it can be had and otherwise digits; or the path of a
         folder of class folders, or of a `.npz`, IDX, LIBSVM, CSV or text file.
     size : int, optional
         The longer side of the images, up to 64. By default it is chosen to suit the pictures.

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import coo_array, issparse
 
 from htmlib.model.geometry import Architecture
+from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.network import Network, Node
 from htmlib.preparing import choosing
 from htmlib.preparing.framing import Framing
@@ -120,11 +121,15 @@ def _estimator(base: Any, subclass: str | None, parameters: dict[str, Any]) -> A
 
 
 def _from_version_1(header: dict, arrays: Mapping[str, np.ndarray]) -> dict:
-    """Version 1 had no preparation, so one is chosen from the examples. It could also name a subclass."""
+    """Version 1 had no preparation, so one is chosen from the examples. Its hierarchies had plain tuples."""
     base = "SingleLevelHTM" if "max_dist_" in header["learned"] else "HierarchicalHTM"
     preparation = choosing.like(arrays["examples_"], arrays["example_classes_"], header["learned"]["pixel_range_"])
     learned = header["learned"] | {"preparation_": preparation, "knows_faint_": False}
-    return header | {"estimator": base, "subclass": None, "learned": learned}
+    parameters = header["parameters"]
+    if base == "HierarchicalHTM":
+        parameters = PRESETS["tuples"] | parameters
+        learned["distortion_"] = parameters["distortion"]
+    return header | {"estimator": base, "subclass": None, "learned": learned, "parameters": parameters}
 
 
 def _rebuild(header: dict, arrays: Mapping[str, np.ndarray], estimators: Mapping[str, type]) -> Any:

@@ -114,10 +114,10 @@ def wiring(retina: int, levels: tuple[tuple[int, int], ...]) -> list[np.ndarray]
     return [*children, np.arange(side**2)[None]]
 
 
-def inked_side(images: np.ndarray) -> int:
-    """The side of the smallest centred square that holds 99.5% of the images' ink."""
+def inked_side(images: np.ndarray, share: float = 0.995) -> int:
+    """The side of the smallest centred square that holds a `share` of the images' ink."""
     ink, side = images.sum(0, dtype=float)[None], max(images.shape[1:])
-    while side > 2 and frame(ink, (side - 2, side - 2)).sum() >= 0.995 * ink.sum():
+    while side > 2 and frame(ink, (side - 2, side - 2)).sum() >= share * ink.sum():
         side -= 2
     return side
 
@@ -131,3 +131,14 @@ def hierarchy_for(side: int) -> tuple[int, tuple[tuple[int, int], ...]]:
     stride = max(2, ceil(side / 12))
     grid = max(4, ceil(side / stride) - 1)
     return (grid + 1) * stride, ((2 * stride, stride), (grid - 2 * ((grid + 1) // 4), 2))
+
+
+def soft_hierarchy_for(side: int) -> tuple[int, tuple[tuple[int, int], ...]]:
+    """The same for soft coincidences: patches of three strides, under nodes that each see 4×4 of them.
+
+    >>> soft_hierarchy_for(18)
+    (20, ((6, 2), (4, 2)))
+    """
+    stride = max(2, ceil(side / 18))
+    retina = 2 * stride * max(4, ceil(side / (2 * stride)))
+    return retina, ((3 * stride, stride), (4, 2))

@@ -10,19 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from htmlib.imaging import frame, shift
+from htmlib.model.contrast import by_contrast
+from htmlib.model.hierarchy import fused
 from htmlib.model.kernels import gather_sum, scatter_sum, spread, subtract_max
-from htmlib.model.network import Network, Node, Table, message_rows
+from htmlib.model.network import Network, Node, Table, input_rows, message_floor, message_rows
 from htmlib.model.spatial import distinct_rows, lift
 
 SACCADES = [(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1), (-1, -1), (-1, 1), (1, 1), (1, -1)]
-
-
-def message_floor(dtype: np.dtype) -> float:
-    """What is added to every message up, so that dividing by one gives the product over the other children.
-
-    It is 3e-10 in single precision, beside activations of at most 1. Activations stop at its square.
-    """
-    return float(np.finfo(dtype).tiny) ** 0.25
 
 
 @dataclass
@@ -61,6 +55,8 @@ def _first_level(network: Network, images: np.ndarray, evidence: Evidence) -> li
     for node, probe in zip(network.levels[0], network.probes, strict=True):
         seen = pixels.take(node.children, axis=1).swapaxes(0, 1)
         patches, columns = distinct_rows(seen.reshape(-1, seen.shape[2]))
+        if network.contrast is not None:
+            patches = by_contrast(patches.astype(probe.dtype), network.contrast).astype(probe.dtype)
         evidence.patches.append(lift(patches).astype(probe.dtype, copy=False))
         evidence.columns.append(columns)
         activations.append(_activate((probe / network.sigma**2) @ evidence.patches[-1].T))
@@ -69,10 +65,30 @@ def _first_level(network: Network, images: np.ndarray, evidence: Evidence) -> li
     return sent
 
 
+def _centred(level: Sequence[Node], message: np.ndarray) -> np.ndarray:
+    """A level's message, less the mean over each node's groups."""
+    return np.concatenate([(part - part.mean(0)).reshape(-1, message.shape[1]) for part in by_node(level, message)])
+
+
+def soft_inputs(network: Network, depth: int, node: Node, evidence: Evidence) -> np.ndarray:
+    """The logarithms that a soft node weighs, (inputs, positions × images).
+
+    Each child's are centred, so that the scale of its message does not matter, whatever the exponents.
+    """
+    below = network.levels[depth - 1]
+    logs = _centred(below, network.powers[depth - 1] * np.log(evidence.messages[depth - 1]))
+    rows = input_rows(node.children, below)
+    return logs[rows].reshape(len(rows), -1)
+
+
 def _higher_level(network: Network, depth: int, evidence: Evidence) -> list[np.ndarray]:
     logs, activations, sent = network.powers[depth - 1] * np.log(evidence.messages[-1]), [], []
     for node, taps in zip(network.levels[depth], network.taps(depth), strict=True):
-        activations.append(_activate(gather_sum(taps, logs).reshape(len(node.coincidences), -1)))
+        if node.exponents is None:
+            products = gather_sum(taps, logs).reshape(len(node.coincidences), -1)
+        else:
+            products = node.exponents.T @ soft_inputs(network, depth, node, evidence)
+        activations.append(_activate(products))
         sent.append(_to_groups(node.table, activations[-1]))
     evidence.activations.append(activations)
     return sent
@@ -99,13 +115,6 @@ def by_node(level: Sequence[Node], message: np.ndarray) -> list[np.ndarray]:
     return [message[rows].reshape(node.n_groups, -1) for node, rows in zip(level, message_rows(level), strict=True)]
 
 
-def last_beliefs(network: Network, images: np.ndarray) -> np.ndarray:
-    """What the level under the top node sends up, scaled to sum to 1 at each position: a row for each image."""
-    sent = by_node(network.levels[-2], feed_forward(network, images).messages[-2])
-    shares = [(message / message.sum(0)).reshape(len(message), -1, len(images)) for message in sent]
-    return np.hstack([share.T.reshape(len(images), -1) for share in shares])
-
-
 def feed_back(
     network: Network, evidence: Evidence, message: np.ndarray, believe: Callable = belief
 ) -> list[list[np.ndarray]]:
@@ -116,22 +125,40 @@ def feed_back(
     """
     arrived = [[np.ascontiguousarray(message, evidence.messages[-1].dtype)]]
     for depth in range(len(network.levels) - 1, 0, -1):
-        sent = evidence.messages[depth - 1]
+        sent, below = evidence.messages[depth - 1], network.levels[depth - 1]
         down = np.zeros_like(sent)
         parts = network.levels[depth], network.taps(depth), evidence.activations[depth], arrived[0]
         for node, taps, activation, received in zip(*parts, strict=True):
-            scatter_sum(taps, believe(node, activation, received).reshape(len(taps), -1), down)
+            support = believe(node, activation, received)
+            if node.exponents is not None:  # every group gets a share, by its exponent
+                taps, support = input_rows(node.children, below).reshape(-1, 1), node.exponents @ support
+            scatter_sum(taps, support.reshape(len(taps), -1), down)
+        if network.top.exponents is not None:
+            down = _centred(below, down)
         down *= network.powers[depth - 1] / sent
-        arrived.insert(0, by_node(network.levels[depth - 1], down))
+        arrived.insert(0, by_node(below, down))
     return arrived
 
 
 def posterior(network: Network, images: np.ndarray, saccades: int = 0) -> np.ndarray:
     """Class probabilities (images, classes). Each saccade looks again a pixel aside, from the last posterior."""
     looks = np.concatenate([shift(images, *step) for step in SACCADES[: 1 + saccades]])
-    likelihoods = feed_forward(network, looks).messages[-1].T.reshape(1 + saccades, len(images), -1)
-    joint = network.priors * likelihoods.astype(float).prod(0)
+    if fused.suits(network):
+        likelihoods = fused.likelihood(fused.feed_forward(network, looks))
+    else:
+        likelihoods = feed_forward(network, looks).messages[-1]
+    joint = network.priors * likelihoods.T.reshape(1 + saccades, len(images), -1).astype(float).prod(0)
     return joint / joint.sum(1, keepdims=True)
+
+
+def last_beliefs(network: Network, images: np.ndarray) -> np.ndarray:
+    """What the level under the top node sends up, scaled to sum to 1 at each position: a row for each image."""
+    if fused.suits(network):
+        sent = [fused.feed_forward(network, images)[-2].messages.swapaxes(0, 1)]
+    else:
+        parts = by_node(network.levels[-2], feed_forward(network, images).messages[-2])
+        sent = [part.reshape(len(part), -1, len(images)).T for part in parts]
+    return np.hstack([(part / part.sum(2, keepdims=True)).reshape(len(images), -1) for part in sent])
 
 
 def imagine(

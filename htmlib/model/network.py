@@ -24,11 +24,15 @@ class Node:
         Patches at level 1, and elsewhere one group of each child.
     table : (coincidences, groups), dense or sparse
         How much each coincidence counts for each group (PCG) or, at the top, for each class (PCW).
+    exponents : (groups of each child in turn, coincidences), optional
+        Soft coincidences: the power to which each raises every group's message. They start as `coincidences`,
+        and then take their place.
     """
 
     children: np.ndarray
     coincidences: np.ndarray
     table: Table
+    exponents: np.ndarray | None = None
 
     @property
     def n_groups(self) -> int:
@@ -45,6 +49,14 @@ class Node:
 
     def dense_table(self) -> np.ndarray:
         return self.table if isinstance(self.table, np.ndarray) else self.table.toarray()
+
+
+def message_floor(dtype: np.dtype) -> float:
+    """What is added to every message up, so that dividing by one gives the product over the other children.
+
+    It is 3e-10 in single precision, beside activations of at most 1. Activations stop at its square.
+    """
+    return float(np.finfo(dtype).tiny) ** 0.25
 
 
 def at_level(values: Sequence[Any], depth: int) -> Any:
@@ -66,12 +78,30 @@ def select_rows(children: np.ndarray, coincidences: np.ndarray, below: Sequence[
     return taps.reshape(-1, children.shape[1]).astype(np.uint32)
 
 
+def input_rows(children: np.ndarray, below: Sequence[Node]) -> np.ndarray:
+    """The rows of the message from `below` that a soft node reads: (groups of each child in turn, positions)."""
+    every = [
+        np.arange(rows.start, rows.stop).reshape(n.n_groups, -1)
+        for n, rows in zip(below, message_rows(below), strict=True)
+    ]
+    each_child = [rows for node_rows in every for rows in node_rows.T]
+    return np.transpose([np.concatenate([each_child[child] for child in seen]) for seen in children])
+
+
+def soft_start(children: np.ndarray, coincidences: np.ndarray, below: Sequence[Node], power: float) -> np.ndarray:
+    """The exponents that compute what plain coincidences do: `power` for the groups that they name, else 0."""
+    named = select_rows(children[:1], coincidences, below)
+    is_named = (input_rows(children[:1], below)[:, :, None] == named).any(2)
+    return np.float32(power) * is_named
+
+
 @dataclass
 class Network:
     """Levels of nodes, lowest first. The last level is the top node alone.
 
     Images are centred in `shape`. `sigma` is the width of level 1's Gaussian, and each level above
-    raises its children's messages to its entry in `powers`. Any part may be edited, in place too.
+    raises its children's messages to its entry in `powers`. With `contrast`, level 1 compares patches by it.
+    Any part may be edited, in place too.
     """
 
     shape: tuple[int, ...]
@@ -79,6 +109,7 @@ class Network:
     levels: list[list[Node]]
     priors: np.ndarray
     powers: tuple[float, ...] = ()
+    contrast: float | None = None
     _cache: dict[int, tuple] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -115,13 +146,17 @@ class Network:
         levels = [[replace(node, table=node.table.astype(dtype)) for node in level] for level in self.levels]
         for node in levels[0]:
             node.coincidences = node.coincidences.astype(dtype)
+        for node in (node for level in levels for node in level):
+            node.exponents = None if node.exponents is None else node.exponents.astype(dtype)
         return replace(self, levels=levels)
 
     def size(self) -> dict[str, int]:
-        """Counts of coincidences, of groups, and of free parameters: links and level 1's pixels."""
+        """Counts of coincidences, of groups, and of free parameters: links, exponents and level 1's pixels."""
         nodes = [node for level in self.levels for node in level]
+        pixels = sum(node.coincidences.size for node in self.levels[0])
+        exponents = sum(node.exponents.size for node in nodes if node.exponents is not None)
         return {
             "coincidences": sum(len(node.coincidences) for node in nodes),
             "groups": sum(node.n_groups for node in nodes[:-1]),
-            "parameters": sum(n.n_links for n in nodes) + sum(n.coincidences.size for n in self.levels[0]),
+            "parameters": sum(node.n_links for node in nodes) + exponents + pixels,
         }

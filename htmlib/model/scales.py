@@ -16,9 +16,9 @@ MAX_FRAMES = 10_000  # both estimates compare all pairs, so longer movies are th
 BLOCK = 64
 
 
-def node_patches(frames: np.ndarray, fields: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Each node's distinct patches, from at most `MAX_FRAMES` evenly spaced frames."""
-    chosen = np.linspace(0, len(frames) - 1, min(len(frames), MAX_FRAMES)).round().astype(int)
+def node_patches(frames: np.ndarray, fields: Sequence[np.ndarray], most: int = MAX_FRAMES) -> list[np.ndarray]:
+    """Each node's distinct patches, from at `most` so many evenly spaced frames."""
+    chosen = np.linspace(0, len(frames) - 1, min(len(frames), most)).round().astype(int)
     pixels = frames[chosen].reshape(len(chosen), -1)
     return [distinct_rows(pixels.take(field, axis=1))[0] for field in fields]
 

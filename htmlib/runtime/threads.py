@@ -51,7 +51,12 @@ def threads(n_jobs: int | None) -> Iterator[Callable[..., Iterable]]:
     pool = ThreadPoolExecutor(count)
 
     def mapper(function: Callable, items: Sequence) -> Iterable:
-        return pool.map(function, items) if count > 1 and len(items) > 1 else map(function, items)
+        if count == 1 or len(items) < 2:
+            return map(function, items)
+        if len(items) > count:
+            return pool.map(function, items)
+        others = pool.map(function, items[1:])  # the caller takes one itself, which saves waking a thread
+        return [function(items[0]), *others]
 
     with _single_threaded_blas:
         try:

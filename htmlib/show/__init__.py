@@ -1,1 +1,16 @@
-"""Plots and widgets for the notebooks."""
+"""Figures and widgets, in a module for each subject."""
+
+from htmlib.show import architectures, audit, benchmarks, hierarchy, movies, nodes, plots, refinement, scales, sweeps
+
+__all__ = [
+    "architectures",
+    "audit",
+    "benchmarks",
+    "hierarchy",
+    "movies",
+    "nodes",
+    "plots",
+    "refinement",
+    "scales",
+    "sweeps",
+]

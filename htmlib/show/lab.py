@@ -7,19 +7,24 @@ from typing import Any, cast
 
 import pandas as pd
 from IPython.display import Image, display
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image as Picture
 
-from htmlib import load_model
+from htmlib import __version__, load_model
+from htmlib.batch.parameters import defaults, from_text
 from htmlib.data.benchmarks import cache_folder
 from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.preparing.preparation import preparation_of
-from htmlib.study.keys import Recipe, job_key
+from htmlib.study.keys import Recipe, job_key, shown
 from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import checks, scorecard
-from htmlib.study.store import Store
+from htmlib.study.spreadsheets import guarded
+from htmlib.study.store import Store, shipped
+
+FORMATS = ("png", "pdf", "svg")
 
 
 def png(figure: Figure) -> bytes:
@@ -33,7 +38,16 @@ def png(figure: Figure) -> bytes:
 class Lab:
     """A notebook's data set, and the folder `out` (by default `runs/<data set>`) that it writes to."""
 
-    def __init__(self, dataset: str = "auto", out: str | os.PathLike = "", recompute: bool | str = False) -> None:
+    def __init__(
+        self,
+        dataset: str = "auto",
+        out: str | os.PathLike = "",
+        recompute: bool | str = False,
+        figure_format: str = "png",
+    ) -> None:
+        if figure_format not in FORMATS:
+            raise ValueError(f"figure_format must be one of {', '.join(FORMATS)}; got {figure_format!r}.")
+        self.figure_format, self.variant = figure_format, ""
         if str(recompute).lower() not in ("true", "false"):  # papermill hands over `false` as text
             raise ValueError(f"recompute must be True or False; got {recompute!r}.")
         self.data = load_dataset(dataset)
@@ -44,11 +58,40 @@ class Lab:
         pd.set_option("display.float_format", "{:.2f}".format, "display.max_rows", 120, "display.max_colwidth", 200)
         print(self.data)
 
+    def vary(self, notebook: str, **parameters: Any) -> dict[str, Any]:
+        """Note a notebook's parameters, and give them as settings for a model.
+
+        Unless they are its defaults, its figures and tables go to subfolders of their own.
+        """
+        sources = shipped("notebooks").glob(f"{notebook}_*.ipynb")
+        usual = {name: from_text(name, value) for source in sources for name, value in defaults(source).items()}
+        settings = {name: from_text(name, value) for name, value in parameters.items()}
+        key = job_key(settings, self.data.digest())
+        self.variant = "" if all(usual.get(name) == value for name, value in settings.items()) else f"{notebook}-{key}/"
+        self.run = {"key": key, "data": self.data.digest(), "dataset": self.data.name, "notebook": notebook}
+        self.run |= {"version": __version__, "figures": f"figures/{self.variant}"}
+        self.run |= {name: shown(value) for name, value in settings.items()}
+        return settings
+
+    def record(self, **results: Any) -> None:
+        """Add a row to `results/experiments.csv`, of what `vary` was given and these results."""
+        self.store.append("experiments", self.run | results)
+
     def show(self, figure: Figure, name: str) -> None:
         """Display a figure and save it under `name`."""
-        picture = png(figure)
-        self.outputs.write(f"figures/{name}.png", picture)
+        picture, stem = png(figure), f"figures/{self.variant}{name}"
+        self.outputs.write(f"{stem}.png", picture)
+        if self.figure_format != "png":
+            with io.BytesIO() as drawn, rc_context({"pdf.fonttype": 42}):  # journals refuse the default's Type 3 fonts
+                figure.savefig(drawn, format=self.figure_format, dpi=300)
+                self.outputs.write(f"{stem}.{self.figure_format}", drawn.getvalue())
         display(Image(picture, alt=name.replace("-", " ")))
+
+    def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
+        """Save a table as CSV under `name`, and give it back."""
+        flat = table.reset_index(drop=table.index.names == [None] and isinstance(table.index, pd.RangeIndex))
+        self.outputs.write(f"tables/{self.variant}{name}.csv", guarded(flat).to_csv(index=False).encode())
+        return table
 
     def trained(self, train: Split, **settings: Any) -> HierarchicalHTM:
         """A `HierarchicalHTM` fitted on `train`, from the user's cache if it was fitted before."""

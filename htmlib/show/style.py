@@ -1,5 +1,6 @@
 """One look for every figure: our results in solid blue, the papers' in hollow orange."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -68,10 +69,10 @@ def plain(text: Any) -> str:
 
 def tile(images: np.ndarray, columns: int) -> np.ndarray:
     """Images side by side in rows, with NaN between them. Small ones are magnified, to keep the gaps thin."""
-    zoom = -(-8 // max(images.shape[1:]))
+    zoom = math.ceil(8 / max(images.shape[1:]))
     images = images.repeat(zoom, 1).repeat(zoom, 2)
     count, height, width = images.shape
-    rows = max(-(-count // columns), 1)
+    rows = max(math.ceil(count / columns), 1)
     cells = np.full((rows * columns, height + 1, width + 1), np.nan, np.float32)
     cells[:count, :height, :width] = images
     return cells.reshape(rows, columns, *cells.shape[1:]).swapaxes(1, 2).reshape(rows * (height + 1), -1)[:-1, :-1]

@@ -32,7 +32,11 @@ ORIGINS: dict[type, dict[str, Any]] = {
     | {"rehearse": True, "saccades": 4},
 }
 # Each option added since, with the value at which the model computes what it did without it.
-ADDED: dict[type, dict[str, Any]] = {SingleLevelHTM: {"grouping": "nupic"}, HierarchicalHTM: {"class_weight": None}}
+ADDED: dict[type, dict[str, Any]] = {
+    SingleLevelHTM: {"grouping": "nupic"},
+    HierarchicalHTM: {"class_weight": None, "soft": False, "contrast": None, "start": "pretrained", "smoothing": 0.0}
+    | {"tolerated_errors": None, "exponent_rate": 0.008, "decay": 0.25},
+}
 IDLE = ("n_jobs", "random_state")  # threads change no result, and a job has a seed of its own
 
 

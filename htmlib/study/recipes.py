@@ -116,29 +116,39 @@ def for_side(recipes: Recipes, side: int) -> Recipes:
     return {name: s if side == 16 or s["levels"] == "auto" else stretched(s) for name, s in recipes.items()}
 
 
+def _tuples(*names: str) -> dict[str, Any]:
+    settings = HierarchicalHTM.preset("tuples").get_params()
+    return {name: settings[name] for name in names}
+
+
 def _defaults(*names: str) -> dict[str, Any]:
     return {name: getattr(HierarchicalHTM, name) for name in names}
 
 
 _STEPS: Recipes = {
     "the paper's HSR": PRESETS["usps-paper"],
-    "+ Adam on softmax columns": _defaults("optimizer", "batch_size", "output_rate", "group_rate"),
-    "+ cross-entropy": _defaults("loss"),
-    "+ overlap": _defaults("levels"),
-    "+ tempered products": _defaults("power"),
-    "+ a smaller, sharper network": _defaults(
+    "+ Adam on softmax columns": _tuples("optimizer", "batch_size", "output_rate", "group_rate"),
+    "+ cross-entropy": _tuples("loss"),
+    "+ overlap": _tuples("levels"),
+    "+ tempered products": _tuples("power"),
+    "+ a smaller, sharper network": _tuples(
         "n_patterns", "max_dist", "sigma", "max_coincidences", "group_size", "transition_memory"
     ),
-    "+ learned coincidences": _defaults("coincidence_rate"),
-    "+ distortions": _defaults("distortion"),
-    "+ longer training": _defaults("epochs", "saccades", "rehearse"),
+    "+ learned patches": _tuples("coincidence_rate"),
+    "+ distortions": _tuples("distortion"),
+    "+ longer training": _tuples("epochs", "saccades", "rehearse"),
+    "+ soft coincidences, in a smaller network": _defaults(
+        "soft", "n_shared", "n_patterns", "top_from_stills", "max_coincidences", "group_size"
+    ),
+    "+ contrast": _defaults("contrast", "coincidence_rate"),
+    "+ smoothed labels, steered distortions": _defaults("smoothing", "tolerated_errors", "output_rate", "group_rate"),
 }
 LADDER: Recipes = dict(zip(_STEPS, accumulate(_STEPS.values(), operator.or_), strict=True))
 BEST: Recipes = {"HTM": {}, "HTM without distortions": {"distortion": 0.0}}
-BEST_ON_MNIST: Recipes = BEST | {"HTM without distortions": {"distortion": 0.0, "epochs": 3}}  # 6 passes, not 18
-# The same level 1 under ever more levels. The tables have about 42,000 entries in each.
+# The same level 1 under ever more levels, with plain tuples. The tables have about 42,000 entries in each.
 DEPTHS: Recipes = {
-    name: {"levels": ((4, 2), *above), "max_coincidences": (200, *sizes), "retina": 16, "n_patterns": 250}
+    name: PRESETS["tuples"]
+    | {"levels": ((4, 2), *above), "max_coincidences": (200, *sizes), "retina": 16, "n_patterns": 250}
     for name, above, sizes in [
         ("1 level", [], [3000]),
         ("2 levels", [(3, 2)], [140, 1200]),

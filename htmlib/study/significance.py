@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+
+from htmlib.study.comparing import Comparison
 
 
 def standard_error(accuracy: Any, count: int) -> Any:
@@ -17,13 +18,13 @@ def interval(accuracy: float | pd.Series, count: int) -> float | pd.Series:
     return 1.96 * standard_error(accuracy, count) + 0.5 / count
 
 
-def mcnemar(wrong: str, other_wrong: str) -> float:
-    """The exact two-sided p-value that two classifiers err equally often, from the numbers of their errors."""
-    these, those = (set(errors.split()) for errors in (wrong, other_wrong))
-    return binomtest(len(these - those), len(these ^ those)).pvalue if these ^ those else 1.0
+def _paired(wrong: str, other_wrong: str) -> float:
+    """McNemar's p-value, from two stored rows' numbers of their errors."""
+    these, those = set(wrong.split()), set(other_wrong.split())
+    return Comparison(len(those - these), len(these - those), len(these | those)).pvalue
 
 
 def against(rows: pd.DataFrame, method: str) -> pd.Series:
     """For each other method, the median of McNemar's p over all pairs of its seeds and those of `method`."""
     errors = rows.wrong.fillna("").groupby(rows.method, sort=False).agg(list)
-    return errors.drop(method).map(lambda theirs: np.median([mcnemar(a, b) for a in errors[method] for b in theirs]))
+    return errors.drop(method).map(lambda theirs: np.median([_paired(a, b) for a in errors[method] for b in theirs]))

@@ -33,7 +33,7 @@ def read_rows(path: Path) -> pd.DataFrame:
     """A table of stored rows; empty if there is no such file."""
     if not path.exists():
         return pd.DataFrame({"key": []}, dtype=str)
-    text = dict.fromkeys(["key", "data", "architecture", "label", "wrong", "predictions"], str)
+    text = dict.fromkeys(["key", "data", "architecture", "label", "wrong", "predictions", "notebook"], str)
     try:
         rows = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
     except ValueError as error:
@@ -78,14 +78,18 @@ class Store:
         with _lock(path) if path.exists() and os.access(path.parent, os.W_OK) else nullcontext():
             return read_rows(path)
 
-    def _add(self, table: str, new: pd.DataFrame) -> None:
+    def append(self, table: str, row: dict) -> None:
+        """Add a row to a log, whatever it holds already."""
+        self._add(table, pd.DataFrame([row]), once=False)
+
+    def _add(self, table: str, new: pd.DataFrame, once: bool = True) -> None:
         """A job's rows land together or not at all, and once, however many runs share the folder."""
         path = Path(self.folder or "") / f"{table}.csv"
         path.parent.mkdir(parents=True, exist_ok=True)
         with _lock(path):
             old = read_rows(path)
             with atomic_write(path) as draft:
-                guarded(_stack([old, new[~new.key.isin(old.key)]])).to_csv(draft, index=False)
+                guarded(_stack([old, new[~new.key.isin(old.key)] if once else new])).to_csv(draft, index=False)
 
     def rows(
         self, table: str, digest: str, jobs: Sequence[Job], run: Callable[[Sequence[Job]], Finished]

@@ -8,8 +8,7 @@ from forms import drawn_seven
 from live_widgets import builders
 from PIL import Image
 
-from htmlib import Store
-from htmlib.show import learning, widgets
+from htmlib import Store, show
 from htmlib.show.lab import Lab
 from htmlib.show.playground import Playground
 from htmlib.study import incremental, recipes
@@ -27,13 +26,13 @@ def test_every_control_gives_a_new_picture_of_the_same_size(digits, flat_model, 
 
 
 def test_an_impossible_setting_is_explained_under_the_picture():
-    live = widgets.coverage_explorer(16)
+    live = show.architectures.coverage_explorer(16)
     live.controls["overlap"].value = 12
     assert "overlap below its patch" in live.caption.value
 
 
 def test_boosting_learns_in_the_hsr_widget():
-    live = learning.Stepper(incremental.pretrained(recipes.SPARSE))
+    live = show.refinement.Stepper(incremental.pretrained(recipes.SPARSE))
     chosen = "tpg 50, spcg 97, coincidences", "boosting"
     live.controls["options"].value, live.controls["selection"].value = chosen
     for _ in range(6):

@@ -14,7 +14,7 @@ from htmlib.runtime.threads import thread_map
 from htmlib.study import audit, incremental, keys, probes, recipes, setups, single, store
 from htmlib.study.baselines import baseline_trials
 from htmlib.study.published import published
-from htmlib.study.significance import interval, mcnemar
+from htmlib.study.significance import against, interval
 from htmlib.study.store import one_by_one, read_rows
 from htmlib.study.trials import htm_trials
 
@@ -82,7 +82,8 @@ def test_p_values_are_uniform_on_random_splits_and_small_on_a_wild_one(digits, r
 
 def test_statistics():
     assert 100 * interval(0.9636, 2007) == pytest.approx(97.20 - 96.36, abs=0.01)
-    assert mcnemar("1 2", "1 2 3 4 5") == pytest.approx(2 / 2**3) and mcnemar("", "") == 1
+    rows = pd.DataFrame({"method": ["a", "b", "c"], "wrong": ["1 2", "1 2 3 4 5", "1 2"]})
+    assert against(rows, "a").tolist() == pytest.approx([2 / 2**3, 1])
 
 
 def test_the_ladder_climbs_from_the_paper_to_the_default():

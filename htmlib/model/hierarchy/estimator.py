@@ -17,6 +17,7 @@ from htmlib.model.grouping import GROUPINGS
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
+from htmlib.model.hierarchy.steering import Steering
 from htmlib.model.hsr import BLOCK, LOSSES, Refinement, default_passes, refine
 from htmlib.model.messages import SACCADES, last_beliefs, posterior
 from htmlib.model.network import Network
@@ -126,13 +127,18 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     _parameter_constraints: ClassVar[dict] = (
         COMMON_CONSTRAINTS
         | dict.fromkeys(["max_coincidences", "transition_memory", "group_size", "group_rate"], [tuple, list])
-        | dict.fromkeys(["top_from_stills", "fuzzy", "anneal", "fixed_groups", "rehearse"], ["boolean"])
-        | dict.fromkeys(["n_shared", "margin", "iterations"], _from(0))
+        | dict.fromkeys(["top_from_stills", "fuzzy", "anneal", "fixed_groups", "rehearse", "soft"], ["boolean"])
+        | dict.fromkeys(["margin", "iterations"], _from(0))
         | dict.fromkeys(["retina", "n_patterns", "batch_size"], [*_from(1), None])
-        | dict.fromkeys(["output_rate", "coincidence_rate", "distortion"], _from(0, Real))
+        | dict.fromkeys(["output_rate", "coincidence_rate", "exponent_rate", "decay", "distortion"], _from(0, Real))
         | dict.fromkeys(["top_percent_groups", "sparse_pcg"], [Interval(Real, 1, 100, closed="both"), None])
         | {
             "levels": [tuple, list, StrOptions({"auto"})],
+            "n_shared": [*_from(0), None],
+            "contrast": [Interval(Real, 0, None, closed="neither"), None],
+            "start": [StrOptions({"pretrained", "random"})],
+            "smoothing": [Interval(Real, 0, 1, closed="left")],
+            "tolerated_errors": [Interval(Real, 0, 1, closed="right"), None],
             "epochs": [*_from(0), StrOptions({"auto"})],
             "movie": [StrOptions({"zigzag", "walk"}), callable],
             "class_weight": [dict, StrOptions({"balanced"}), None],
@@ -149,7 +155,7 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """A model with a named recipe: "default", "sdigit-paper", "usps-paper" or "mnist-paper"."""
+        """A model with a named recipe: "default", "tuples", "sdigit-paper", "usps-paper" or "mnist-paper"."""
         if name not in PRESETS:
             raise ValueError(f"There is no preset {name!r}; choose from {', '.join(PRESETS)}.")
         return cls(**PRESETS[name] | changes)
@@ -182,8 +188,13 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         rng, weights = self._rng(), self._weights(classes)
         network = pretrain(images, classes, self, rng, self.n_jobs)
         network.priors = np.bincount(classes, weights) / weights.sum()
-        passes = default_passes(len(images)) if isinstance(self.epochs, str) else self.epochs * self.iterations
-        refine(network, images, classes, self, passes, rng, self.n_jobs, weights=weights)
+        passes = (
+            default_passes(len(images), self.soft) if isinstance(self.epochs, str) else self.epochs * self.iterations
+        )
+        steering = Steering(self.distortion, self.tolerated_errors)
+        steering.keep_unseen(classes, rng)
+        refine(network, images, classes, self, passes, rng, self.n_jobs, weights=weights, steering=steering)
+        self.distortion_ = steering.in_use
         self.n_seen_ = len(images)
         return network
 
@@ -205,7 +216,10 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         memory = Memory(self.examples_, self.example_classes_)
         shown, truth = memory.beside(images, numbers) if self.rehearse else (images, numbers)
         draft = copy.deepcopy(self.network_)  # Ctrl-C within a step must not leave half a table
-        refine(draft, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace), self._weights(truth))
+        steering = Steering(self.distortion, self.tolerated_errors, start=self.distortion_)
+        refine(
+            draft, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace), self._weights(truth), steering
+        )
         self.network_ = draft
         if self.rehearse:
             memory = memory.after(images, numbers, rng)
@@ -245,6 +259,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         looks = 1 + self.saccades
         joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), BLOCK // looks)
         tempered = joint ** (1 / looks)
+        if self.network_.top.exponents is not None:  # the mean of the looks' posteriors, in logarithms
+            tempered *= self.network_.priors ** (1 - 1 / looks)
         return tempered / tempered.sum(1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -19,7 +19,7 @@ FADING = 0.1, 0.01  # how fast Adam's running mean of the descent, and of its sq
 
 @dataclass
 class Parameter:
-    """Something that HSR moves: a node's whole "table", its present "links" alone, or its "coincidences"."""
+    """What HSR moves in a node: its whole "table", its present "links" alone, its "coincidences" or "exponents"."""
 
     node: Node
     depth: int
@@ -57,6 +57,8 @@ class PlainSteps:
         descent *= pace * (1 - done * self.anneal) * self.parameter.rate / (count * len(node.children))
         if kind == "coincidences":
             node.coincidences = np.clip(node.coincidences + descent, 0, 255)
+        elif kind == "exponents":
+            node.exponents = node.exponents + descent
         elif kind == "links":
             table: coo_array = node.table
             _step_links(table.data, table.col, descent, node.n_groups)
@@ -112,31 +114,39 @@ def _through_softmax(table: np.ndarray, descent: np.ndarray) -> None:
 
 
 class Adam:
-    """Adam over one cycle of rates. A table's columns are kept as the softmax of free weights."""
+    """Adam over one cycle of rates. A table's columns are kept as the softmax of free weights.
 
-    def __init__(self, parameter: Parameter) -> None:
-        self.parameter, node, self.steps = parameter, parameter.node, 0
-        if parameter.kind == "coincidences":
-            self.values = node.coincidences
-        else:
+    Exponents shrink at each step by `decay` times the rate, so that only those stay which the images keep asking for.
+    """
+
+    def __init__(self, parameter: Parameter, decay: float = 0.0) -> None:
+        self.parameter, self.decay, self.steps = parameter, decay, 0
+        node = parameter.node
+        if parameter.kind == "table":
             table = node.dense_table()
             table = table if table.all() else (1 - OPENING) * table + OPENING / len(table)
-            node.table, self.values = table.copy(), np.log(table)
+            node.table, self.values = table.copy(), np.log(table, order="C")
+        else:
+            self.values = np.ascontiguousarray(getattr(node, parameter.kind))
+            setattr(node, parameter.kind, self.values)
         self.mean, self.square = np.zeros((2, self.values.size), self.values.dtype)
 
     def step(self, descent: np.ndarray, count: int, done: float, pace: float) -> None:
         """Step along `descent`, summed over `count` images, when the share `done` of the run is over."""
-        table, is_table = self.parameter.node.table, self.parameter.kind != "coincidences"
-        if is_table:
-            _through_softmax(table, descent)
-        self.steps += 1
+        table, kind = self.parameter.node.table, self.parameter.kind
         cycle = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+        rate = pace * self.parameter.rate * cycle
+        if kind == "table":
+            _through_softmax(table, descent)
+        elif kind == "exponents":
+            self.values *= 1 - rate * self.decay
+        self.steps += 1
         mean_filled, square_filled = (1 - (1 - fading) ** self.steps for fading in FADING)  # both start from 0
-        rate = pace * self.parameter.rate * cycle * square_filled**0.5 / mean_filled
+        rate = rate * square_filled**0.5 / mean_filled
         _adam(self.values.ravel(), descent.ravel(), self.mean, self.square, FADING, rate, EPSILON * count)
-        if is_table:
+        if kind == "table":
             subtract_max(self.values, LEAST_LOGIT)
             np.exp(self.values, out=table)
             table /= table.sum(0)
-        else:
+        elif kind == "coincidences":
             np.clip(self.values, 0, 255, out=self.values)

@@ -1,8 +1,22 @@
-"""Named recipes for `HierarchicalHTM`. The paper's constants are lost; these were chosen on validation data."""
+"""Named recipes for `HierarchicalHTM`. The paper's constants are lost; docs/method.md says what chose these."""
 
 from typing import Any
 
-_PAPER: dict[str, Any] = {
+_TUPLES: dict[str, Any] = {  # coincidences stay the tuples that pretraining saw, as in the paper
+    "soft": False,
+    "contrast": None,
+    "n_shared": 1,
+    "n_patterns": 100,
+    "top_from_stills": False,
+    "max_coincidences": (200, 500, 1500),
+    "group_size": (4, 12),
+    "output_rate": 0.15,
+    "group_rate": (0.15,),
+    "coincidence_rate": 7.0,
+    "smoothing": 0.0,
+    "tolerated_errors": None,
+}
+_PAPER: dict[str, Any] = _TUPLES | {
     "levels": ((4, 4), (2, 2)),
     "transition_memory": (1, 5),
     "power": 1.0,
@@ -15,6 +29,7 @@ _PAPER: dict[str, Any] = {
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
+    "tuples": _TUPLES,
     "sdigit-paper": _PAPER
     | {
         "n_patterns": None,

@@ -6,22 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import coo_array
 
-from htmlib.imaging import frame
+from htmlib.imaging import frame, to_bytes
 from htmlib.model import scales
-from htmlib.model.geometry import hierarchy_for, inked_side, wiring
+from htmlib.model.contrast import UNIT, by_contrast
+from htmlib.model.geometry import hierarchy_for, inked_side, soft_hierarchy_for, wiring
 from htmlib.model.grouping import Rule, find_groups, win_shares
 from htmlib.model.growing import flows, fuzzy_table
 from htmlib.model.kernels import gather_sum
 from htmlib.model.messages import by_node, feed_forward
 from htmlib.model.movies import Film, Movie, by_position, choose_patterns, film, zigzag
-from htmlib.model.network import Network, Node, at_level, select_rows
+from htmlib.model.network import Network, Node, at_level, select_rows, soft_start
 from htmlib.model.spatial import distinct_rows, nearest, quantise
 from htmlib.model.tables import group_table, normalise
 from htmlib.model.transitions import count_transitions
 from htmlib.runtime.threads import blocks, thread_map
 
 BLOCK = 128
-VOICES = 4.5  # overlapping children repeat one another, so together they count as this many
+PER_CLASS = 3  # the fewest coincidences of a soft top node, for each class
+BRIEF = 2500  # frames that maxDist is estimated on, where HSR will move the coincidences anyway
+VOICES, SOFT_VOICES = 4.5, 2.0  # overlapping children repeat one another, so together they count as this many
 SIGMA_RATIO = 0.43  # of sigma to maxDist, unless sigma is given
 
 
@@ -31,19 +34,22 @@ class Pretraining:
 
     levels: tuple[tuple[int, int], ...] | str = "auto"
     retina: int | None = None
-    n_shared: int = 1
-    n_patterns: int | None = 100
+    n_shared: int | None = None
+    n_patterns: int | None = 30
     movie: str | Film = "zigzag"
     margin: int = 1
-    top_from_stills: bool = False
+    top_from_stills: bool = True
     max_dist: float | str | None = None
     sigma: float | str | None = None
-    max_coincidences: tuple[int | None, ...] = (200, 500, 1500)
+    max_coincidences: tuple[int | None, ...] = (64, 128, 64)
     transition_memory: tuple[int, ...] = (2, 5)
     grouping: str | Rule = "maxstab"
-    group_size: tuple[int, ...] = (4, 12)
+    group_size: tuple[int, ...] = (3, 4)
     fuzzy: bool = True
     power: float | None = None
+    soft: bool = True
+    contrast: float | None = 5.0
+    start: str = "pretrained"
 
 
 def _commonest(winners: np.ndarray, limit: int | None, rng: np.random.Generator) -> np.ndarray:
@@ -56,7 +62,12 @@ class _Builder:
 
     def __init__(self, settings: Pretraining, retina: int, rng: np.random.Generator, n_jobs: int | None) -> None:
         self.settings, self.rng, self.n_jobs = settings, rng, n_jobs
-        self.network = Network((retina, retina), 1.0, [], np.empty(0))
+        self.network = Network((retina, retina), 1.0, [], np.empty(0), contrast=settings.contrast)
+
+    @property
+    def shares_node(self) -> bool:
+        """Whether all positions of the next level share one node."""
+        return self.settings.n_shared is None or len(self.network.levels) < self.settings.n_shared
 
     def film(self, images: np.ndarray, by_columns: bool = True) -> Movie:
         return film(self.settings.movie, images, self.network.shape[0], self.rng, self.settings.margin, by_columns)
@@ -78,14 +89,14 @@ class _Builder:
 
     def first_views(self, images: np.ndarray, children: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         """For each node of level 1, the patches that it sees one after another; and their sweeps."""
-        if self.settings.n_shared and not callable(self.settings.movie):  # one window snakes over each pattern
+        if self.shares_node and not callable(self.settings.movie):  # one window snakes over each pattern
             side = math.isqrt(children.shape[1])
             movie = zigzag(images, side, side - 1)
             return [movie.frames.reshape(len(movie.frames), -1)], movie.sweeps
         movie = self.film(images)
         pixels = movie.frames.reshape(len(movie.frames), -1)
         views = [pixels.take(field, axis=1) for field in children]
-        if self.settings.n_shared:
+        if self.shares_node:
             return [np.concatenate(views)], by_position(movie, len(children))
         return views, movie.sweeps
 
@@ -93,7 +104,10 @@ class _Builder:
         max_dist, sigma = self.settings.max_dist, self.settings.sigma
         most = at_level(self.settings.max_coincidences, 0)
         views, sweeps = self.first_views(images, children)
-        samples = [scales.node_patches(view, [np.arange(view.shape[1])])[0] for view in views]
+        if (contrast := self.settings.contrast) is not None:
+            views = [to_bytes(by_contrast(view.astype(np.float32), contrast)) for view in views]
+        frames = scales.MAX_FRAMES if contrast is None else BRIEF
+        samples = [scales.node_patches(view, [np.arange(view.shape[1])], frames)[0] for view in views]
         if max_dist is None or isinstance(max_dist, str):
             curve = scales.box_count(samples, self.n_jobs)
             max_dist = curve.scale_for(most) if most and max_dist is None else curve.turning_point()
@@ -106,10 +120,12 @@ class _Builder:
         if sigma == "auto":
             sigma = scales.estimate_sigma(samples, [node.coincidences for node in nodes], self.n_jobs)
         if sigma is None:
-            sigma = SIGMA_RATIO * max_dist or 1
+            sigma = UNIT if contrast is not None else SIGMA_RATIO * max_dist or 1
         self.network = replace(self.network, sigma=float(sigma), levels=[nodes])
 
-    def watch(self, frames: np.ndarray, parts: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+    def watch(
+        self, frames: np.ndarray, parts: list[np.ndarray], most: int | None
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each new node, its coincidences and its winners: position after position, frame by frame."""
         network, below = self.network, self.network.levels[-1]
         frames, number = distinct_rows(frames.reshape(len(frames), -1))
@@ -124,7 +140,7 @@ class _Builder:
         for part in parts:
             tuples, seen = distinct_rows(groups[part].swapaxes(1, 2).reshape(-1, part.shape[1]))
             seen = seen.reshape(len(part), -1)[:, number]
-            kept = _commonest(seen.ravel(), at_level(self.settings.max_coincidences, len(network.levels)), self.rng)
+            kept = _commonest(seen.ravel(), most, self.rng)
             stored.append(tuples[kept])
             winners.append(seen)
             forgetful |= len(kept) < len(tuples)
@@ -141,30 +157,52 @@ class _Builder:
 
     def add(self, nodes: list[Node]) -> None:
         network = self.network
-        power = self.settings.power or min(1.0, VOICES / nodes[0].children.shape[1])
+        voices = SOFT_VOICES if self.settings.soft else VOICES
+        power = self.settings.power or min(1.0, voices / nodes[0].children.shape[1])
         self.network = replace(network, levels=[*network.levels, nodes], powers=(*network.powers, power))
 
     def add_level(self, movie: Movie, children: np.ndarray) -> None:
-        shared = len(self.network.levels) < self.settings.n_shared
-        parts = np.split(children, 1 if shared else len(children))
+        parts = np.split(children, 1 if self.shares_node else len(children))
         sweeps = by_position(movie, len(parts[0]))
-        learned = zip(parts, self.watch(movie.frames, parts), strict=True)
+        most = at_level(self.settings.max_coincidences, len(self.network.levels))
+        learned = zip(parts, self.watch(movie.frames, parts, most), strict=True)
         self.add([Node(part, stored, self.group(won, len(stored), sweeps)) for part, (stored, won) in learned])
 
-    def add_top(self, frames: np.ndarray, classes: np.ndarray, children: np.ndarray) -> None:
-        [(stored, winners)] = self.watch(frames, [children])
+    def add_top(self, frames: np.ndarray, classes: np.ndarray, children: np.ndarray, most: int | None) -> None:
+        [(stored, winners)] = self.watch(frames, [children], most)
         counts = coo_array((np.ones(len(winners), np.float32), (winners, classes)), (len(stored), classes.max() + 1))
         self.add([Node(children, stored, normalise(counts).toarray())])
+
+
+def _geometry(images: np.ndarray, settings: Pretraining) -> tuple[int, tuple[tuple[int, int], ...]]:
+    """The retina and the levels. A soft network leaves some room around the bulk of the ink."""
+    if not isinstance(settings.levels, str):
+        return settings.retina or max(images.shape[1:]), settings.levels
+    if settings.soft:
+        return soft_hierarchy_for(settings.retina or max(inked_side(images), inked_side(images, 0.95) + 2))
+    return hierarchy_for(settings.retina or inked_side(images))
+
+
+def _scramble(network: Network, rng: np.random.Generator) -> None:
+    """Keep the sizes and forget all else: shuffle each column of every node's coincidences and table."""
+    for node in (node for level in network.levels for node in level):
+        node.coincidences = rng.permuted(node.coincidences, axis=0)
+        node.table = rng.permuted(node.dense_table(), axis=0)
+
+
+def _softened(network: Network) -> Network:
+    """The same network, with exponents that HSR can move in the place of its tuples and powers."""
+    for below, level, power in zip(network.levels, network.levels[1:], network.powers, strict=False):
+        for node in level:
+            node.exponents = soft_start(node.children, node.coincidences, below, power)
+    return replace(network, powers=(1.0,) * len(network.powers))
 
 
 def pretrain(
     images: np.ndarray, classes: np.ndarray, settings: Pretraining, rng: np.random.Generator, n_jobs: int | None = -1
 ) -> Network:
     """Learn coincidences and temporal groups without labels, then count the top node's winners by class."""
-    if isinstance(levels := settings.levels, str):
-        retina, levels = hierarchy_for(settings.retina or inked_side(images))
-    else:
-        retina = settings.retina or max(images.shape[1:])
+    retina, levels = _geometry(images, settings)
     first, *middle, top = wiring(retina, levels)
     images = frame(images, (retina, retina))
     chosen = choose_patterns(classes, settings.n_patterns, rng)
@@ -172,9 +210,16 @@ def pretrain(
     builder.add_first_level(images[chosen], first)
     for children in middle:
         builder.add_level(builder.film(images[chosen]), children)
+    most, stills = at_level(settings.max_coincidences, len(levels)), np.arange(len(images))
+    if settings.soft and most:  # HSR will move them, so one image for each will do
+        most = max(most, PER_CLASS * (classes.max() + 1))
+        stills = choose_patterns(classes, most, rng)
     if settings.top_from_stills:
-        builder.add_top(images, classes, top)
+        builder.add_top(images[stills], classes[stills], top, most)
     else:
         movie = builder.film(images[chosen], by_columns=False)
-        builder.add_top(movie.frames, classes[chosen][movie.sources], top)
-    return replace(builder.network, priors=np.bincount(classes) / len(classes))
+        builder.add_top(movie.frames, classes[chosen][movie.sources], top, most)
+    network = replace(builder.network, priors=np.bincount(classes) / len(classes))
+    if settings.start == "random":
+        _scramble(network, rng)
+    return _softened(network) if settings.soft else network

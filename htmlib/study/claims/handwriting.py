@@ -109,7 +109,7 @@ def beyond_claims(store: Store) -> Iterator[Claim]:
     """The paper's HTMs had no distortions, and one look on USPS but five on MNIST."""
     for data, number, arms, looks in [
         (USPS, 5, recipes.BEST, "one_look"),
-        (MNIST, 6, recipes.BEST_ON_MNIST, "accuracy"),
+        (MNIST, 6, recipes.BEST, "accuracy"),
     ]:
         paper = published(f"rehn-table{number}").query("method.str.contains('HTM')").accuracy.max()
         rows, images = htm_trials(store, data, arms, final=True), TEST_IMAGES[data.name]

@@ -1,4 +1,4 @@
-"""Widgets for the second paper: beliefs at each level, and HSR step by step."""
+"""HSR, step by step."""
 
 import copy
 from typing import Any
@@ -9,42 +9,15 @@ from matplotlib.figure import Figure
 
 from htmlib.data import sdigit
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.show import hierarchy
-from htmlib.show.live import Live, choice, slider
-from htmlib.show.plots import draw_bars
-from htmlib.show.style import draw_tiles, panels, redraw
+from htmlib.show.live import Live, choice
+from htmlib.show.style import panels
 from htmlib.study import recipes
 
 OPTIONS = {"tpg 50, spcg 97": recipes.SPARSE} | recipes.SPARSITY | recipes.PARTS
 OPTIONS["no correction term"] = recipes.CORRECTION["without it"]
+
+
 TUNED_SIZE = 620  # of the sets that the options' rates suit; smaller sets are noisier, and need smaller steps
-
-
-def beliefs_figure(model: HierarchicalHTM, image: np.ndarray, row: np.ndarray | None = None) -> Figure:
-    """An image, level 1's winners, the last level's messages and the posterior."""
-    seen, winners, sent, classes = panels(1, 4, (9.5, 2.6))[1] if row is None else map(redraw, row)
-    draw_tiles(seen, image[None], 1, "Image")
-    patches = hierarchy.winning_patches(model.network_, image)
-    draw_tiles(winners, patches, round(len(patches) ** 0.5), "Level 1: winners")
-    messages = hierarchy.last_messages(model.network_, image)
-    sent.imshow(messages, cmap="Blues", aspect="auto", vmin=0, vmax=1)
-    sent.set(title=f"Level {len(model.network_.levels) - 1}: messages up", xlabel="group", ylabel="node")
-    sent.set(xticks=[], yticks=[])
-    draw_bars(classes, model.classes_, model.predict_proba(image[None])[0], "belief", "Top: posterior")
-    classes.set(ylim=(0, 1), yticks=[0, 1])
-    return seen.figure
-
-
-def belief_explorer(model: HierarchicalHTM) -> Live:
-    """Transform an SDIGIT digit and watch the beliefs at each level."""
-    row = panels(1, 4, (9, 2.5))[1]
-
-    def draw(digit: int, angle: int, scale: float, shift: int) -> Figure:
-        image = sdigit.draw(np.array([digit]), np.array([angle]), np.full((1, 2), scale), np.array([shift + 0.5]))
-        return beliefs_figure(model, image[0], row)
-
-    controls = {"angle": slider("angle", 0, -90, 90, 5), "scale": slider("scale", 1, 0.5, 1.3, 0.05)}
-    return Live(draw, digit=slider("digit", 3, 0, 9), **controls, shift=slider("shift", 0, -5, 4))
 
 
 class Stepper(Live):
