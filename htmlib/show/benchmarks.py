@@ -57,3 +57,18 @@ def stress(rows: pd.DataFrame, title: str) -> Figure:
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.suptitle(plain(title), size=10)
     return figure
+
+
+def races(tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """For each data set, the mean test error against the mean training time, with the range of the seeds."""
+    figure, row = panels(1, len(tables), (9.5, 3.3))
+    for axes, (name, rows) in zip(row, tables.items(), strict=True):
+        for (method, runs), marker in zip(rows.groupby("method", sort=False), MARKERS, strict=False):
+            by_passes = runs.assign(error=100 * (1 - runs.accuracy)).groupby("passes")
+            seconds, error = by_passes.fit_seconds.mean(), by_passes.error
+            [line] = axes.plot(seconds, error.mean(), marker=marker, label=method)
+            axes.fill_between(seconds, error.min(), error.max(), color=line.get_color(), alpha=0.15, linewidth=0)
+        axes.set(title=name, xlabel="training (seconds on one core)", xlim=(0, None))
+    row[0].set(ylabel="test error (%)")
+    row[0].legend()
+    return figure

@@ -113,7 +113,7 @@ def for_side(recipes: Recipes, side: int) -> Recipes:
         lengths = {name: scale * settings[name] for name in ("max_dist", "sigma") if name in settings}
         return settings | lengths | {"levels": ((scale * patch, scale * stride), *above), "retina": 16 * scale}
 
-    return {name: s if side == 16 or s["levels"] == "auto" else stretched(s) for name, s in recipes.items()}
+    return {name: dict(s) if side == 16 or s["levels"] == "auto" else stretched(s) for name, s in recipes.items()}
 
 
 def _tuples(*names: str) -> dict[str, Any]:
@@ -162,3 +162,4 @@ ABLATION: Recipes = {
     for note, changes in _CONDITIONS.items()
     for kind, grouping in {"temporal": "maxstab", "random": "random"}.items()
 }
+STARTS: Recipes = {"pretrained": {}, "random start": {"start": "random"}}

@@ -1,6 +1,6 @@
 """Times each feature beside a yardstick measured in the same run: `SVC(C=10)`, fit plus predict on USPS.
 
-Usage: bench.py [GROUP ...]. By default all but "growth", "commands", "mnist" and "scale", which work on MNIST.
+Usage: bench.py [GROUP ...]. By default all but "memory", "growth", "commands", "mnist" and "scale", which work on MNIST.
 Each group runs in a process of its own, so that its peak memory is its own. Exits with 1 if a target is missed.
 """
 
@@ -13,9 +13,11 @@ import sys
 import tempfile
 import time
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image, ImageOps
 from sklearn.svm import SVC
 
@@ -24,7 +26,9 @@ from htmlib import HierarchicalHTM, SingleLevelHTM, Store
 from htmlib.batch.running import choose_notebooks
 from htmlib.data import sdigit
 from htmlib.study import audit, incremental, recipes, setups
+from htmlib.study.baselines import BASELINES
 from htmlib.study.single import BEST
+from htmlib.study.trials import SEEDS
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 missed = []
@@ -117,8 +121,8 @@ def sweep():
 def hierarchy():
     paper, best = warmed(HierarchicalHTM.preset("usps-paper")), warmed(HierarchicalHTM(random_state=0))
     timed('"usps-paper", fit', lambda: fitted(paper, usps.train), 15)
-    timed("Default on USPS, fit and predict", lambda: fitted(best, usps.train).predict(usps.test.images), 120)
-    report("Default, one image with saccades", 1000 * seconds(lambda: best.predict(usps.test.images[:1]), 101), "ms", 5)
+    timed("Default on USPS, fit and predict", lambda: fitted(best, usps.train).predict(usps.test.images), 15)
+    report("Default, one image with saccades", 1000 * seconds(lambda: best.predict(usps.test.images[:1]), 101), "ms", 2)
     batch = seconds(lambda: best.set_params(saccades=0).predict(usps.test.images), 5)
     report("Default, test set without saccades", batch / SVC_PREDICT, "SVC's time", 1)
     sets, times = [sdigit.moved_set(620, epoch=epoch) for epoch in range(1, 11)], []
@@ -158,6 +162,36 @@ def mnist():
     report("SVC on MNIST, fit and predict", svc := sum(svc_seconds(data, 1)), "s")
     report(f'"mnist-paper", fit ({paper:.3g} s)', paper / svc, "SVC's time", 1)
     report(f"Default on MNIST, fit and predict ({best:.3g} s)", best / svc, "SVC's time", 5)
+
+
+def cnn():
+    """Fit plus predict with five looks, and three seeds each. The CNN's distortions are off where they harm it."""
+    if find_spec("torch") is None:
+        return print("The CNN needs torch: .venv/bin/pip install '.[lenet]'")
+    fitted(BASELINES["Small CNN"].build(pass_limits=(1, 1)), usps.train[:500])
+    warmed(HierarchicalHTM())
+    for data in map(htmlib.load_dataset, ("usps", "mnist", "fashion")):
+        rows = []
+        for seed in SEEDS:
+            rival = BASELINES["Small CNN"].build(
+                distortion=float(data.name != "fashion"), saccades=4, random_state=seed
+            )
+            for name, model in {"HTM": HierarchicalHTM(random_state=seed), "CNN": rival}.items():
+                row = {"name": name, "fit": seconds(partial(fitted, model, data.train))}
+                row["predict"] = seconds(partial(model.predict, data.test.images))
+                rows.append(row | {"accuracy": 100 * model.score(data.test.images, data.test.labels)})
+        means = pd.DataFrame(rows).groupby("name").mean()
+        ours, its = means.loc["HTM"], means.loc["CNN"]
+        slack = {"usps": 0.15, "mnist": 0.1, "fashion": 1.0}[data.name]
+        pair = f"{ours.accuracy:.2f} and {its.accuracy:.2f}"
+        report(f"{data.title}: accuracy below the CNN's ({pair})", its.accuracy - ours.accuracy, "points", slack)
+        for step, (one, other) in {"fit and predict": means.fit + means.predict, "predict": means.predict}.items():
+            report(f"{data.title}: {step} ({other:.3g} s and {one:.3g} s)", other / one, "CNN's time", 1)
+
+
+def memory():
+    fitted(HierarchicalHTM(), htmlib.load_dataset("fashion").train)
+    peak("Default on 60,000 images", 1)
 
 
 def tenfold(name, prepare, usual, limit=13):
@@ -227,7 +261,7 @@ def scale():
         report_widget(name, made[name], None)
 
 
-QUICK, SLOW = (single, first, study, sweep, hierarchy, widgets, series), (growth, commands, mnist, scale)
+QUICK, SLOW = (single, first, study, sweep, hierarchy, cnn, widgets, series), (memory, growth, commands, mnist, scale)
 GROUPS = {group.__name__: group for group in QUICK + SLOW}
 
 if __name__ == "__main__":

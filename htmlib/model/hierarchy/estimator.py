@@ -43,8 +43,14 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         The levels under the top node. "auto" picks overlapping fields from the size of the images.
     retina : int, optional
         The side that images are padded or cropped to. With `levels="auto"`, an empty border is cropped.
-    n_shared : int
-        In how many of the lowest levels all positions share one node.
+    n_shared : int or None
+        In how many of the lowest levels all positions share one node; None is all.
+    soft : bool
+        Give each coincidence above level 1 an exponent for every group of every child, for HSR to learn.
+    contrast : float or None
+        Compare patches by their pattern, unless they vary by far fewer grey levels than this. None compares pixels.
+    start : {"pretrained", "random"}
+        "random" keeps only the sizes that pretraining found, as a control.
     n_patterns : int or None
         How many training images make the movies; None is all.
     movie : {"zigzag", "walk"} or function
@@ -52,13 +58,14 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     margin : int
         How many pixels a pattern may leave the retina by, in a movie.
     top_from_stills : bool
-        Count the top node's winners on all training images as they are, in place of the movie.
+        Count the top node's winners on the training images as they are, in place of the movie.
     max_dist : float, "auto" or None
         Level 1's. "auto" is the first paper's box counting; None aims at `max_coincidences`.
     sigma : float, "auto" or None
-        Level 1's. "auto" is the first paper's entropy rule; None is 0.43 of maxDist.
+        Level 1's. "auto" is the first paper's entropy rule; None is 56 with `contrast`, else 0.43 of maxDist.
     max_coincidences : tuple of int or None
-        The most in a node, the top node included; the rarest are forgotten.
+        The most in a node, the top node included; the rarest are forgotten. A soft top node may
+        always have three for each class.
     transition_memory, group_size : tuple of int
     grouping : {"maxstab", "george", "nupic", "random"} or function
         "random" deals MaxStab's groups anew, as a control. Your own `rule(transitions)` takes a node's sparse,
@@ -66,11 +73,12 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     fuzzy : bool
         Let a coincidence belong to several groups.
     power : float, optional
-        What messages are raised to before they are multiplied. By default 4.5 over the number of children.
+        What messages are raised to before they are multiplied. By default 2 over the number of children,
+        or 4.5 without `soft`.
     epochs : int or "auto"
     iterations : int
         `fit` refines for `epochs * iterations` passes, and `partial_fit` for `iterations`. "auto" is
-        4400 / sqrt(images) passes, from 10 to 300.
+        19,000 / images ** 0.75 passes, from 4 to 500; without `soft`, 4400 / sqrt(images), from 10 to 300.
     batch_size : int or None
         Images for each step: 1 is online, None is all.
     selection : {"all", "errors", "boosting"}
@@ -79,9 +87,14 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
         "uncorrected" is the squared loss without the error message's correction term.
     optimizer : {"adam", "sgd"}
         Adam on columns kept as a softmax, or the paper's plain steps with clipping and renormalising.
-    output_rate, coincidence_rate : float
+    output_rate, coincidence_rate, exponent_rate : float
     group_rate : tuple of float
-        Learning rates of PCW, of level 1's coincidences and of each level's PCG. 0 leaves that part alone.
+        Learning rates of PCW, of level 1's coincidences, of the exponents and of each level's PCG. 0 leaves that
+        part alone.
+    decay : float
+        Under Adam, exponents shrink at each step by this times their rate.
+    smoothing : float
+        The share of each label that is spread over all classes.
     anneal : bool
         Let the rates of "sgd" fall evenly to 0 over each call, as Adam's always do.
     fixed_groups : bool
@@ -91,7 +104,10 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     sparse_pcg : float, optional
         After each step keep each coincidence's strongest groups, up to this percentage. Needs "sgd".
     distortion : float
-        Strength of the random distortions of training images; 0 is none.
+        The full strength of the random distortions of training images; 0 is none.
+    tolerated_errors : float or None
+        Distortions are turned down while more training images are misread than this share, and than half the
+        share of unseen ones. None keeps them at full strength.
     class_weight : dict or "balanced", optional
         How much the images of each class count, in the priors and in HSR.
     rehearse : bool
@@ -104,6 +120,8 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     Attributes
     ----------
     network_ : Network
+    distortion_ : float
+        The strength of the distortions at the end of `fit`.
     examples_ : uint8 array
         Up to 1000 of the training images.
 

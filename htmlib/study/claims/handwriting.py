@@ -9,6 +9,7 @@ from htmlib.study import incremental, recipes
 from htmlib.study.baselines import baseline_trials
 from htmlib.study.claims.printed import after, walk_claims
 from htmlib.study.published import TEST_IMAGES, megabytes, published
+from htmlib.study.race import race
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
 from htmlib.study.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, untested
@@ -130,6 +131,10 @@ def beyond_claims(store: Store) -> Iterator[Claim]:
             rival, score = _best_rival(rivals[rivals.altered == altered], images)
             checks.append(lead(f"{name}, over {rival}", ours[name], score))
         yield Claim("ours", "The default is above every rival that we ran on the same terms", data.title, checks)
+    rows = race(store, Unopened("fashion"))
+    full = scores(rows[rows.passes == rows.groupby("method").passes.transform("max")], TEST_IMAGES["fashion"])
+    checks = [lead("HTM, over Small CNN", full["HTM"], full["Small CNN"])]
+    yield Claim("ours", "The default is above the small CNN on pictures that are no digits", "Fashion-MNIST", checks)
     paper = published("rehn-table2").accuracy.max()
     learned = after(incremental.curves(store, {"HTM": {}}, 6200))["HTM"]
     yield Claim(
