@@ -1,5 +1,6 @@
 """What every notebook starts from: its data, its store of long runs, and its folder for figures."""
 
+import html
 import io
 import os
 from contextlib import suppress
@@ -25,12 +26,20 @@ from htmlib.study.spreadsheets import guarded
 from htmlib.study.store import Store, shipped
 
 FORMATS = ("png", "pdf", "svg")
+DPI = 200  # twice the size at which a figure is shown
 
 
-def png(figure: Figure) -> bytes:
+class Caption(str):
+    """Words under a figure. They may hold a user's class names, so they are never read as markup."""
+
+    def _repr_html_(self) -> str:
+        return f'<p class="caption"><em>{html.escape(self)}</em></p>'
+
+
+def png(figure: Figure, dpi: int | None = None) -> bytes:
     """A figure as a PNG of 256 colours, which is a third of the size."""
     drawn, packed = io.BytesIO(), io.BytesIO()
-    figure.savefig(drawn, format="png", pil_kwargs={"compress_level": 0})
+    figure.savefig(drawn, format="png", dpi=dpi, pil_kwargs={"compress_level": 0})
     Picture.open(drawn).convert("RGB").quantize(256, Picture.Quantize.MAXCOVERAGE).save(packed, "png", optimize=True)
     return packed.getvalue()
 
@@ -77,15 +86,21 @@ class Lab:
         """Add a row to `results/experiments.csv`, of what `vary` was given and these results."""
         self.store.append("experiments", self.run | results)
 
-    def show(self, figure: Figure, name: str) -> None:
-        """Display a figure and save it under `name`."""
-        picture, stem = png(figure), f"figures/{self.variant}{name}"
+    def show(self, figure: Figure, name: str, caption: str = "", description: str = "") -> None:
+        """Display a figure above its caption, and save it under `name`.
+
+        `description` is for a reader who cannot see the picture; by default it is the caption.
+        """
+        picture, stem = png(figure, DPI), f"figures/{self.variant}{name}"
         self.outputs.write(f"{stem}.png", picture)
         if self.figure_format != "png":
             with io.BytesIO() as drawn, rc_context({"pdf.fonttype": 42}):  # journals refuse the default's Type 3 fonts
                 figure.savefig(drawn, format=self.figure_format, dpi=300)
                 self.outputs.write(f"{stem}.{self.figure_format}", drawn.getvalue())
-        display(Image(picture, alt=name.replace("-", " ")))
+        width = round(figure.get_figwidth() * figure.dpi)
+        display(Image(picture, width=width, alt=description or caption or name.replace("-", " ")))
+        if caption:
+            display(Caption(caption))
 
     def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
         """Save a table as CSV under `name`, and give it back."""
