@@ -70,7 +70,7 @@ class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
     def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
         raise NotImplementedError
 
-    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    def _training_set(self, X: ArrayLike, y: ArrayLike, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
         """Learn the image shape, pixel range, preparation and classes; give uint8 images and class numbers."""
         self._validate_params()
         known = preparation_of(X)
@@ -78,7 +78,7 @@ class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         pixels, labels = validate_data(self, X, y)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
+        if len(self.classes_) < fewest_classes:
             raise ValueError(f"Training needs at least two classes; got one class, {self.classes_[0]}.")
         self.image_shape_ = shape or _unflattened_shape(pixels.shape[1], self.image_shape or (known and known.shape))
         if max(self.image_shape_) > MAX_SIDE:
@@ -102,8 +102,11 @@ class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         self.examples_, self.example_classes_ = prepared(images, self.preparation_), classes
 
     def _images(self, X: ArrayLike) -> np.ndarray:
-        """Check new images against the training images, and give them as uint8."""
         check_is_fitted(self)
+        return self._as_input(X)
+
+    def _as_input(self, X: ArrayLike) -> np.ndarray:
+        """Check new images against the training images, and give them as uint8."""
         X, shape = _flatten(X)
         if np.shape(X) == self.image_shape_ and self.image_shape_[0] > 1:
             raise ValueError(f"Got one image of {_size(self.image_shape_)} pixels; give a stack, as image[None].")

@@ -128,7 +128,7 @@ def _from_version_1(header: dict, arrays: Mapping[str, np.ndarray]) -> dict:
     parameters = header["parameters"]
     if base == "HierarchicalHTM":
         parameters = PRESETS["tuples"] | parameters
-        learned["distortion_"] = parameters["distortion"]
+        learned |= {"distortion_": parameters["distortion"], "n_studied_": learned["n_seen_"]}
     return header | {"estimator": base, "subclass": None, "learned": learned, "parameters": parameters}
 
 

@@ -65,7 +65,7 @@ def _first_level(network: Network, images: np.ndarray, evidence: Evidence) -> li
     return sent
 
 
-def _centred(level: Sequence[Node], message: np.ndarray) -> np.ndarray:
+def centred(level: Sequence[Node], message: np.ndarray) -> np.ndarray:
     """A level's message, less the mean over each node's groups."""
     return np.concatenate([(part - part.mean(0)).reshape(-1, message.shape[1]) for part in by_node(level, message)])
 
@@ -76,7 +76,7 @@ def soft_inputs(network: Network, depth: int, node: Node, evidence: Evidence) ->
     Each child's are centred, so that the scale of its message does not matter, whatever the exponents.
     """
     below = network.levels[depth - 1]
-    logs = _centred(below, network.powers[depth - 1] * np.log(evidence.messages[depth - 1]))
+    logs = centred(below, network.powers[depth - 1] * np.log(evidence.messages[depth - 1]))
     rows = input_rows(node.children, below)
     return logs[rows].reshape(len(rows), -1)
 
@@ -134,7 +134,7 @@ def feed_back(
                 taps, support = input_rows(node.children, below).reshape(-1, 1), node.exponents @ support
             scatter_sum(taps, support.reshape(len(taps), -1), down)
         if network.top.exponents is not None:
-            down = _centred(below, down)
+            down = centred(below, down)
         down *= network.powers[depth - 1] / sent
         arrived.insert(0, by_node(below, down))
     return arrived

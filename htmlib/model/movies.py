@@ -8,9 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from htmlib.imaging import affine, crop_to_ink, frame, to_bytes, warp
 from htmlib.model.ordering import genetic_order, greedy_order
-from htmlib.runtime.threads import thread_map
+from htmlib.runtime.threads import blocks, thread_map
 
 MAX_PIXELS = 2**30  # in one movie
+WATCHED, STRETCH = 1000, 25  # frames of real video that pretraining sees, in all and at a time
 FAINT = 64  # ink this faint does not count towards a pattern's extent
 WALK_ANGLE, WALK_SCALES = 40, (0.7, 1.0)  # the ranges of SDIGIT's training patterns
 
@@ -40,7 +41,7 @@ def choose_patterns(classes: np.ndarray, count: int | None, rng: np.random.Gener
     by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
     turn = np.arange(len(classes)) - np.searchsorted(classes[by_class], classes[by_class])
     in_turns = by_class[np.argsort(turn, kind="stable")]
-    return np.sort(in_turns if count is None else in_turns[: max(count, classes.max() + 1)])
+    return np.sort(in_turns if count is None else in_turns[: max(count, len(np.unique(classes)))])
 
 
 def _checked_order(order: np.ndarray, count: int) -> np.ndarray:
@@ -151,6 +152,14 @@ def from_clips(clips: Sequence[np.ndarray], side: int) -> Movie:
             raise ValueError(f"A movie must give finite frames, shaped (frames, height, width); got {clip.shape}.")
     number = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
     return Movie(np.concatenate([frame(to_bytes(clip), (side, side)) for clip in clips]), number, number)
+
+
+def excerpts(clips: Sequence[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    """Random stretches of some clips, with as many frames in all as pretraining needs."""
+    stretches = [clip[block] for clip in clips for block in blocks(len(clip), STRETCH)]
+    order = rng.permutation(len(stretches))
+    lengths = np.cumsum([len(stretches[index]) for index in order])
+    return [stretches[index] for index in order[lengths <= WATCHED]]
 
 
 def film(

@@ -1,6 +1,6 @@
 """Times each feature beside a yardstick measured in the same run: `SVC(C=10)`, fit plus predict on USPS.
 
-Usage: bench.py [GROUP ...]. By default all but "memory", "growth", "commands", "mnist" and "scale", which work on MNIST.
+Usage: bench.py [GROUP ...]. By default all but "memory", "growth", "commands", "mnist" and "scale".
 Each group runs in a process of its own, so that its peak memory is its own. Exits with 1 if a target is missed.
 """
 

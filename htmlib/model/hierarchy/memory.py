@@ -1,5 +1,6 @@
 """The examples that a hierarchy remembers and rehearses, so that a few new images do not undo the rest."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,10 +25,18 @@ class Memory:
         return np.r_[self.images, images[new]], np.r_[self.classes, classes[new]]
 
     def after(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> "Memory":
-        """Some new images join, in the place of random ones from the largest classes."""
-        new = choose_patterns(classes, round(NEW_SHARE * N_EXAMPLES), rng)
+        """New images fill the room that is left, and some take the place of random ones from the largest classes."""
+        fair = N_EXAMPLES * len(np.setdiff1d(classes, self.classes)) // len(np.union1d(classes, self.classes))
+        count = max(round(NEW_SHARE * N_EXAMPLES), N_EXAMPLES - len(self.images), fair)
+        new = choose_patterns(classes, min(count, N_EXAMPLES - len(np.unique(self.classes))), rng)
         fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all
         old = np.flatnonzero([bytes(example) not in fresh for example in self.images])
         if len(old):
             old = old[choose_patterns(self.classes[old], N_EXAMPLES - len(new), rng)]
         return Memory(np.r_[self.images[old], images[new]], np.r_[self.classes[old], classes[new]])
+
+
+def balanced(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """About `count` indices with as many of each class. An image is repeated only once all of its class have come."""
+    members = [np.flatnonzero(classes == label) for label in np.unique(classes)]
+    return np.concatenate([np.resize(rng.permutation(own), math.ceil(count / len(members))) for own in members])

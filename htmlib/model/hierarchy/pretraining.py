@@ -1,6 +1,7 @@
 """Unsupervised pretraining of a hierarchy, level by level, from movies."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from htmlib.model.grouping import Rule, find_groups, win_shares
 from htmlib.model.growing import flows, fuzzy_table
 from htmlib.model.kernels import gather_sum
 from htmlib.model.messages import by_node, feed_forward
-from htmlib.model.movies import Film, Movie, by_position, choose_patterns, film, zigzag
+from htmlib.model.movies import Film, Movie, by_position, choose_patterns, excerpts, film, from_clips, zigzag
 from htmlib.model.network import Network, Node, at_level, select_rows, soft_start
 from htmlib.model.spatial import distinct_rows, nearest, quantise
 from htmlib.model.tables import group_table, normalise
@@ -60,8 +61,16 @@ def _commonest(winners: np.ndarray, limit: int | None, rng: np.random.Generator)
 class _Builder:
     """Adds one level at a time to a network."""
 
-    def __init__(self, settings: Pretraining, retina: int, rng: np.random.Generator, n_jobs: int | None) -> None:
+    def __init__(
+        self,
+        settings: Pretraining,
+        retina: int,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+        clips: Sequence[np.ndarray],
+    ) -> None:
         self.settings, self.rng, self.n_jobs = settings, rng, n_jobs
+        self.video = from_clips(excerpts(clips, rng), retina) if clips else None
         self.network = Network((retina, retina), 1.0, [], np.empty(0), contrast=settings.contrast)
 
     @property
@@ -70,6 +79,8 @@ class _Builder:
         return self.settings.n_shared is None or len(self.network.levels) < self.settings.n_shared
 
     def film(self, images: np.ndarray, by_columns: bool = True) -> Movie:
+        if self.video:
+            return self.video
         return film(self.settings.movie, images, self.network.shape[0], self.rng, self.settings.margin, by_columns)
 
     def group(self, winners: np.ndarray, count: int, sweeps: np.ndarray) -> coo_array:
@@ -89,7 +100,8 @@ class _Builder:
 
     def first_views(self, images: np.ndarray, children: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         """For each node of level 1, the patches that it sees one after another; and their sweeps."""
-        if self.shares_node and not callable(self.settings.movie):  # one window snakes over each pattern
+        is_made = not self.video and not callable(self.settings.movie)
+        if self.shares_node and is_made:  # one window snakes over each pattern
             side = math.isqrt(children.shape[1])
             movie = zigzag(images, side, side - 1)
             return [movie.frames.reshape(len(movie.frames), -1)], movie.sweeps
@@ -199,27 +211,38 @@ def _softened(network: Network) -> Network:
 
 
 def pretrain(
-    images: np.ndarray, classes: np.ndarray, settings: Pretraining, rng: np.random.Generator, n_jobs: int | None = -1
+    images: np.ndarray,
+    classes: np.ndarray,
+    settings: Pretraining,
+    rng: np.random.Generator,
+    n_jobs: int | None = -1,
+    clips: Sequence[np.ndarray] = (),
 ) -> Network:
-    """Learn coincidences and temporal groups without labels, then count the top node's winners by class."""
-    retina, levels = _geometry(images, settings)
+    """Learn coincidences and temporal groups without labels, then count the top node's winners by class.
+
+    Real `clips` take the place of movies made from the images. With no images, the top node groups by time too.
+    """
+    retina, levels = _geometry(np.concatenate([images, *clips]) if clips else images, settings)
     first, *middle, top = wiring(retina, levels)
     images = frame(images, (retina, retina))
-    chosen = choose_patterns(classes, settings.n_patterns, rng)
-    builder = _Builder(settings, retina, rng, n_jobs)
+    chosen = choose_patterns(classes, settings.n_patterns, rng) if len(images) else classes
+    builder = _Builder(settings, retina, rng, n_jobs, clips)
     builder.add_first_level(images[chosen], first)
     for children in middle:
         builder.add_level(builder.film(images[chosen]), children)
     most, stills = at_level(settings.max_coincidences, len(levels)), np.arange(len(images))
-    if settings.soft and most:  # HSR will move them, so one image for each will do
+    if settings.soft and most and len(images):  # HSR will move them, so one image for each will do
         most = max(most, PER_CLASS * (classes.max() + 1))
         stills = choose_patterns(classes, most, rng)
-    if settings.top_from_stills:
+    if not len(images):
+        builder.add_level(builder.film(images), top)
+    elif settings.top_from_stills or clips:
         builder.add_top(images[stills], classes[stills], top, most)
     else:
         movie = builder.film(images[chosen], by_columns=False)
         builder.add_top(movie.frames, classes[chosen][movie.sources], top, most)
-    network = replace(builder.network, priors=np.bincount(classes) / len(classes))
+    counts = np.bincount(classes) if len(images) else np.ones(builder.network.top.n_groups)
+    network = replace(builder.network, priors=counts / counts.sum())
     if settings.start == "random":
         _scramble(network, rng)
     return _softened(network) if settings.soft else network
