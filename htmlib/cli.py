@@ -14,6 +14,7 @@ import htmlib
 from htmlib.data.finding import parts_to_classify
 from htmlib.data.parts import Layout, Part
 from htmlib.data.pictures import Reader
+from htmlib.data.videos import read_clips
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime.threads import thread_map
@@ -46,9 +47,13 @@ def _train(arguments: argparse.Namespace) -> None:
     data = htmlib.load_dataset(arguments.data, **choices, **vars(_layout(arguments)))
     check_writable(arguments.out.parent)
     print(data, flush=True)
+    clips = None
+    if arguments.videos:
+        clips, note = read_clips(arguments.videos, Reader(like=data.train.images))
+        print(note, flush=True)
     passes = {} if arguments.epochs is None else {"epochs": arguments.epochs, "iterations": 1}
     model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, **data.settings, **passes)
-    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels).save(arguments.out)
+    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels, clips).save(arguments.out)
     print(f"Saved {arguments.out}")
     if len(data.test):
         print(f"Test accuracy: {model.score(data.test.images, data.test.labels):.2%} of {len(data.test)} images")
@@ -146,6 +151,9 @@ def _parser() -> argparse.ArgumentParser:
         "data", metavar="DATA", help="a data set's name, a folder of class folders, or a .npz, IDX, LIBSVM or CSV file"
     )
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the .npz file to write")
+    train.add_argument(
+        "--videos", type=Path, metavar="FOLDER", help="unlabelled clips: numbered frames, GIFs or multi-page TIFFs"
+    )
     train.add_argument("--preset", choices=PRESETS, default="default", help="the recipe (default: the best one)")
     train.add_argument("--epochs", type=int, help="passes through the training images (default: the recipe's)")
     train.add_argument("--size", type=int, metavar="PIXELS", help="the images' longer side, up to 64 (default: chosen)")

@@ -41,6 +41,11 @@ def mnist():
 
 
 @pytest.fixture(scope="session")
+def fashion():
+    return benchmark_or_skip("fashion")
+
+
+@pytest.fixture(scope="session")
 def digits():
     return htmlib.load_dataset("digits")
 

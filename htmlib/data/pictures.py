@@ -1,10 +1,13 @@
 """Picture files as people make them, opened and brought to a model's input."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from htmlib.imaging import check_side, rescale
 from htmlib.preparing import choosing
@@ -19,29 +22,55 @@ def _name(picture: Picture) -> str:
     return str(picture) if isinstance(picture, str | os.PathLike) else getattr(picture, "name", "The picture")
 
 
-def read_pixels(picture: Picture) -> np.ndarray:
-    """A picture, upright and opaque, on its own scale: (height, width), or (height, width, 3) if it has channels."""
+@contextmanager
+def _opened(picture: Picture) -> Iterator[Image.Image]:
     try:
         with Image.open(picture) as opened:
             if opened.width * opened.height > (Image.MAX_IMAGE_PIXELS or np.inf):  # where Pillow only warns
                 raise Image.DecompressionBombError
-            opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
-            image = ImageOps.exif_transpose(opened)
-            mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-            image = image.convert("F" if image.mode[0] in "IF" else mode)
+            yield opened
     except (FileNotFoundError, PermissionError):
         raise
     except Image.DecompressionBombError as error:
         raise ValueError(f"{_name(picture)} exceeds the limit of {Image.MAX_IMAGE_PIXELS} pixels.") from error
     except (OSError, SyntaxError, ValueError) as error:
-        raise ValueError(
-            f"{_name(picture)} is not a readable picture: it is damaged or of an unknown format."
-        ) from error
+        message = f"{_name(picture)} is not a readable picture: it is damaged or of an unknown format."
+        raise ValueError(message) from error
+
+
+def _pixels(opened: Image.Image) -> np.ndarray:
+    opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
+    image = ImageOps.exif_transpose(opened)
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    image = image.convert("F" if image.mode[0] in "IF" else mode)
     image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
-    values = np.asarray(image)
-    if image.mode == "F" and not np.isfinite(values).all():
+    return opaque(np.asarray(image)) if image.mode == "RGBA" else np.asarray(image)
+
+
+def _finite(pixels: np.ndarray, picture: Picture) -> np.ndarray:
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise ValueError(f"{_name(picture)} holds NaN or infinity.")
-    return opaque(values) if image.mode == "RGBA" else values
+    return pixels
+
+
+def read_pixels(picture: Picture) -> np.ndarray:
+    """A picture, upright and opaque, on its own scale: (height, width), or (height, width, 3) if it has channels."""
+    with _opened(picture) as opened:
+        pixels = _pixels(opened)
+    return _finite(pixels, picture)
+
+
+def count_frames(picture: Picture) -> int:
+    """A phone's JPEG may hold a second picture, such as a map of depth, which is no frame."""
+    with _opened(picture) as opened:
+        return 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
+
+
+def read_frames(picture: Picture) -> Iterator[np.ndarray]:
+    """`read_pixels` for each frame of an animation, or page of a TIFF."""
+    with _opened(picture) as opened:
+        for frame in islice(ImageSequence.Iterator(opened), count_frames(picture)):
+            yield _finite(_pixels(frame), picture)
 
 
 def opaque(pixels: np.ndarray, full: float = 255) -> np.ndarray:

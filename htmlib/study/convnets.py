@@ -1,6 +1,7 @@
 """Two convolutional rivals: LeNet-5, and a small network of today. They need the `lenet` extra."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -34,10 +35,26 @@ class ConvNet(InPasses):
         torch.manual_seed(self.random_state)
         self.network_ = nn.Sequential(*self.layers(max(images.shape[1:]), classes.max() + 1))
         self.network_.eval()(_tensor(images[:1]))  # the lazy layers find their sizes
-        self.network_.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        passes, batches = self.passes(len(images)), blocks(len(images), BATCH)
+        self.network_.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._practise(images, classes, self.passes(len(images)), self.rate, rng)
+        return sum(weights.numel() for weights in self.network_.parameters())
+
+    def go_on(self, images: np.ndarray, labels: np.ndarray, passes: int, pace: float, rng: np.random.Generator) -> None:
+        """Learn more, at a share of the rate. Each new class gets a new unit in the last layer."""
+        known, self.classes_ = self.classes_, np.union1d(self.classes_, labels)
+        old, places = cast(nn.Linear, self.network_[-1]), np.searchsorted(self.classes_, known)
+        self.network_[-1] = new = nn.Linear(old.in_features, len(self.classes_))
+        with torch.no_grad():
+            new.weight[places], new.bias[places] = old.weight, old.bias
+        self._practise(images, np.searchsorted(self.classes_, labels), passes, pace * self.rate, rng)
+
+    def _practise(
+        self, images: np.ndarray, classes: np.ndarray, passes: int, rate: float, rng: np.random.Generator
+    ) -> None:
+        self.network_.train()
+        batches = blocks(len(images), BATCH)
         adam = torch.optim.AdamW(self.network_.parameters(), weight_decay=self.decay, fused=True)
-        cycle = torch.optim.lr_scheduler.OneCycleLR(adam, self.rate, passes * len(batches))
+        cycle = torch.optim.lr_scheduler.OneCycleLR(adam, rate, passes * len(batches))
         loss = nn.CrossEntropyLoss(label_smoothing=self.smoothing)
         for _ in range(passes):
             order = rng.permutation(len(images))
@@ -48,7 +65,6 @@ class ConvNet(InPasses):
                 adam.step()
                 cycle.step()
         self.network_.eval()
-        return sum(weights.numel() for weights in self.network_.parameters())
 
     def evidence(self, images: np.ndarray) -> np.ndarray:
         with torch.no_grad():

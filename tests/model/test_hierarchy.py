@@ -14,7 +14,13 @@ from htmlib.model.hierarchy import optimisers
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.network import Node
 
-SMALL = {"n_patterns": 10, "max_coincidences": (12, 15, 20), "epochs": 0, "sigma": 300, "random_state": 0}
+SMALL = PRESETS["tuples"] | {
+    "n_patterns": 10,
+    "max_coincidences": (12, 15, 20),
+    "epochs": 0,
+    "sigma": 300,
+    "random_state": 0,
+}
 GEOMETRIES = {
     "shared": {"levels": ((4, 4), (2, 2)), "power": 1},
     "separate": {"levels": ((4, 4), (2, 2)), "n_shared": 0},
@@ -50,7 +56,7 @@ def test_a_pass_of_hsr_equals_the_plain_one(network, few):
     for node in (node for both in (ours, plains) for level in both.levels for node in level):
         node.table = node.dense_table() + 0.01
     rates = {"output_rate": 0.5, "group_rate": (0.5,), "coincidence_rate": 0}
-    settings = hsr.Refinement(loss="squared", optimizer="sgd", distortion=0, **rates)
+    settings = hsr.Refinement(loss="squared", optimizer="sgd", distortion=0, smoothing=0, **rates)
     hsr.refine(ours, batch.images, batch.labels, settings, 1, np.random.default_rng(0))
     plain.hsr.refine(plains, batch.images, batch.labels, 0.5)
     for level, plain_level in zip(ours.levels, plains.levels, strict=True):
@@ -62,7 +68,7 @@ def test_every_gradient_matches_finite_differences(network, few, rng, loss):
     network, batch = copy.deepcopy(network), few[:5]
     for node in (node for level in network.levels for node in level):
         node.table = node.dense_table() + 0.01
-    settings = hsr.Refinement(loss=loss)
+    settings = hsr.Refinement(loss=loss, smoothing=0)
     parameters = hsr.free_parameters(network, settings)
     assert len(parameters) == sum(map(len, network.levels)) + len(network.levels[0])
     descents = hsr.descents(network, batch.images, batch.labels, parameters, settings)

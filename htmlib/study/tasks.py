@@ -1,0 +1,83 @@
+"""Classes that arrive two at a time, when the earlier images are gone but for a memory of 1000."""
+
+import copy
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from htmlib.data.dataset import Dataset, Split
+from htmlib.model.classifier import N_EXAMPLES
+from htmlib.model.hierarchy import lessons
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.hierarchy.memory import Memory, balanced
+from htmlib.model.hsr import default_passes
+from htmlib.model.movies import choose_patterns
+from htmlib.study.baselines import BASELINES, HTM_TERMS
+from htmlib.study.keys import Recipe
+from htmlib.study.store import Store, one_by_one
+from htmlib.study.trials import SEEDS
+
+WITH, WITHOUT, FRESH, CNN = "HTM", "HTM without a memory", "HTM fitted anew on the memory", "Small CNN with replay"
+
+
+def tasks(train: Split, seed: int) -> list[Split]:
+    """The images of two classes at a time, in a seeded order of the classes."""
+    order = np.random.default_rng(seed).permutation(np.unique(train.labels))
+    return [train[np.isin(train.labels, pair)] for pair in np.array_split(order, max(len(order) // 2, 1))]
+
+
+def in_turn(model: HierarchicalHTM, parts: Sequence[Split]) -> Iterator[HierarchicalHTM]:
+    """The model as it is after each task."""
+    for part in parts:
+        yield copy.copy(model.partial_fit(part.images, part.labels))
+
+
+def _replay(parts: Sequence[Split], seed: int) -> Iterator[Any]:
+    """The small CNN under the HTM's own schedule: the same memory, balanced lessons of the same length, and reviews."""
+    model, rng = BASELINES["Small CNN"].build(**HTM_TERMS, random_state=seed), np.random.default_rng(seed)
+    first, *later = parts
+    yield model.fit(first.images, first.labels)
+    kept = choose_patterns(first.labels, N_EXAMPLES, rng)
+    memory = Memory(first.images[kept], first.labels[kept])
+    for part in later:
+        images, labels = np.r_[memory.images, part.images], np.r_[memory.classes, part.labels]
+        shown = balanced(labels, round(lessons.LESSON_SHARE * len(part) * default_passes(len(part), True)), rng)
+        model.go_on(images[shown], labels[shown], 1, lessons.LESSON_PACES[1][-1], rng)
+        memory = memory.after(part.images, part.labels, rng)
+        model.go_on(memory.images, memory.classes, lessons.REVIEW_PASSES, lessons.REVIEW_PACE, rng)
+        yield model
+
+
+def _run(data: Dataset, method: str, settings: Any, seed: int) -> list[dict]:
+    parts, rows, seconds = tasks(data.train, seed), [], 0.0
+    models = _replay(parts, seed) if method == CNN else in_turn(settings.build(seed).set_params(n_jobs=1), parts)
+    with threadpool_limits(1):
+        for _ in parts:
+            start = time.process_time()
+            model = next(models)
+            seconds += time.process_time() - start
+            met = data.test[np.isin(data.test.labels, model.classes_)]
+            row = {"classes": len(model.classes_), "accuracy": model.score(met.images, met.labels)}
+            rows.append(row | {"fit_seconds": round(seconds, 2)})
+        if method == WITH:
+            start = time.process_time()
+            fresh = settings.build(seed).set_params(n_jobs=1)
+            fresh.fit(model.examples_, model.classes_[model.example_classes_])
+            row = {"method": FRESH, "fit_seconds": round(time.process_time() - start, 2)}
+            rows.append(rows[-1] | row | {"accuracy": fresh.score(data.test.images, data.test.labels)})
+    return rows
+
+
+def task_trials(store: Store, data: Dataset, seeds: Sequence[int] = SEEDS) -> pd.DataFrame:
+    """For each method, order of the classes and task: the accuracy on the classes met so far, and the time so far."""
+    settings = {
+        WITH: Recipe(HierarchicalHTM, {}),
+        WITHOUT: Recipe(HierarchicalHTM, {"rehearse": False}),
+        CNN: BASELINES["Small CNN"].fixed | HTM_TERMS,
+    }
+    jobs = [{"method": method, "settings": given, "seed": seed} for method, given in settings.items() for seed in seeds]
+    return store.rows("new-classes", data.digest(), jobs, one_by_one(lambda **job: _run(data, **job)))

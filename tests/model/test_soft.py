@@ -1,0 +1,139 @@
+"""Soft coincidences, their fused kernels, and the steering of distortions."""
+
+import copy
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+from sklearn.svm import SVC
+
+from htmlib import HierarchicalHTM, load_dataset
+from htmlib.model import hsr, messages
+from htmlib.model.contrast import by_contrast
+from htmlib.model.hierarchy import fused
+from htmlib.model.hierarchy.products import product
+
+SMALL = {"n_patterns": 10, "max_coincidences": (12, 15, 30), "epochs": 1, "random_state": 0}
+GEOMETRIES = {
+    "default": {},
+    "separate nodes": {"levels": ((4, 4), (2, 1)), "n_shared": 0},
+    "three levels, no contrast": {"levels": ((4, 2), (3, 2), (2, 1)), "n_shared": 2, "contrast": None},
+}
+rngs = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+@given(rngs, st.integers(1, 20), st.integers(1, 20), st.integers(1, 70), st.booleans(), st.booleans())
+def test_products_of_any_shape_touch_nothing_else(rng, height, depth, width, adding, transposed):
+    a, b, room = (rng.normal(size=n).astype(np.float32) for n in [(height, depth), (depth, width), (height + 2, width)])
+    expected = room.copy()
+    expected[1:-1] = a @ b + adding * room[1:-1]
+    product(np.asfortranarray(a) if transposed else a, b, room[1:-1], adding)
+    assert np.allclose(room, expected, atol=1e-5)
+
+
+def test_the_quick_exp_and_log():
+    for x in np.linspace(-30, 0, 200, dtype=np.float32):
+        assert fused._exp(x) == pytest.approx(np.exp(x), rel=1e-5)
+        assert fused._log(np.exp(x)) == pytest.approx(x, abs=1e-5)
+
+
+def test_contrast_makes_a_faint_edge_like_a_strong_one_and_leaves_noise_weak():
+    strong, faint, noise, flat = by_contrast(
+        np.array([[0, 0, 255, 255], [90, 90, 150, 150], [99, 99, 101, 101], [99] * 4]), 5
+    )
+    assert np.linalg.norm(strong - faint) < 0.1 * np.linalg.norm(strong - flat) > 0.3 * np.linalg.norm(noise - flat)
+
+
+def test_soft_coincidences_start_as_the_tuples(few):
+    settings = SMALL | {"epochs": 0, "levels": ((4, 2), (3, 2)), "power": 0.3}
+    soft = HierarchicalHTM(**settings).fit(few.images, few.labels).network_
+    tuples = copy.deepcopy(soft)
+    tuples.powers = 0.3, 0.3
+    for [node] in tuples.levels:
+        node.exponents = None
+    assert np.allclose(messages.posterior(soft, few.images), messages.posterior(tuples, few.images), atol=1e-4)
+
+
+@pytest.mark.parametrize("geometry", GEOMETRIES)
+def test_every_gradient_matches_finite_differences(few, rng, geometry):
+    model = HierarchicalHTM(**SMALL | GEOMETRIES[geometry]).fit(few.images, few.labels)
+    network, batch = model.network_.astype(np.float64), few[::24]
+    truth = (1 - model.smoothing) * np.eye(10)[batch.labels] + model.smoothing / 10
+    parameters = hsr.free_parameters(network, model)
+    assert {parameter.kind for parameter in parameters} == {"table", "coincidences", "exponents"}
+    descents = hsr.descents(network, batch.images, batch.labels, parameters, model)
+    for parameter, descent in zip(parameters, descents, strict=True):
+        values, losses = getattr(parameter.node, parameter.kind), []
+        nudge = 1e-5 * rng.normal(size=values.shape) * values
+        for sign in (-1, 1):
+            setattr(parameter.node, parameter.kind, values + sign * nudge)
+            losses.append(-np.sum(truth * np.log(messages.posterior(network, batch.images))))
+        setattr(parameter.node, parameter.kind, values)
+        assert np.sum(descent * nudge) == pytest.approx((losses[0] - losses[1]) / 2, rel=1e-3, abs=1e-12)
+
+
+@pytest.mark.parametrize("count", [1, 7, 64])
+def test_the_fused_kernels_equal_the_general_messages(deep_model, few, count):
+    quick, exact, batch = deep_model.network_, deep_model.network_.astype(np.float64), few[:count]
+    assert fused.suits(quick) and not fused.suits(exact)
+    for compute in (messages.posterior, messages.last_beliefs):
+        assert np.allclose(compute(quick, batch.images), compute(exact, batch.images), atol=1e-4)
+    found = [
+        hsr.descents(network, batch.images, batch.labels, hsr.free_parameters(network, deep_model), deep_model)
+        for network in (quick, exact)
+    ]
+    for ours, expected in zip(*found, strict=True):
+        assert np.abs(ours - expected).max() < 2e-3 * np.abs(expected).max()
+
+
+def test_a_random_start_keeps_the_sizes_and_forgets_the_rest(few):
+    pretrained, scrambled = (
+        HierarchicalHTM(epochs=0, start=start, random_state=0).fit(few.images, few.labels)
+        for start in ("pretrained", "random")
+    )
+    assert pretrained.network_.size() == scrambled.network_.size()
+    assert scrambled.score(few.images, few.labels) < 0.3 < pretrained.score(few.images, few.labels)
+
+
+def arrows(count, rng):
+    """Twelve directions, 10° apart."""
+    labels, images = np.arange(count) % 12, []
+    for angle in np.radians(10 * labels):
+        page, middle = Image.new("L", (80, 80)), 40 + rng.uniform(-4, 4, 2)
+        reach = rng.uniform(22, 30) * np.array([np.cos(angle), np.sin(angle)])
+        ImageDraw.Draw(page).line([tuple(middle - reach), tuple(middle + reach)], 255, int(rng.integers(5, 9)))
+        images.append(np.asarray(page.reduce(4)))
+    return np.array(images), labels
+
+
+def test_distortions_that_change_the_class_are_turned_down(rng):
+    train, test = arrows(360, rng), arrows(360, rng)
+    steered, fixed = (HierarchicalHTM(epochs=50, tolerated_errors=t, random_state=0).fit(*train) for t in (0.05, None))
+    assert steered.distortion_ < 0.5 < fixed.distortion_
+    assert steered.score(*test) > 0.98 and steered.predict_proba(test[0]).max(1).mean() > 0.8
+    assert fixed.predict_proba(test[0]).max(1).mean() < 0.6
+
+
+def test_distortions_that_help_stay(few):
+    assert HierarchicalHTM(epochs=100, random_state=0).fit(few.images, few.labels).distortion_ > 0.9
+
+
+def test_more_classes_than_top_coincidences(rng):
+    shapes = (255 * rng.integers(0, 2, (90, 4, 4))).repeat(3, 1).repeat(3, 2)
+    model = HierarchicalHTM(epochs=20, distortion=0, random_state=0).fit(np.r_[shapes, shapes], np.arange(180) % 90)
+    assert model.score(shapes, np.arange(90)) > 0.95
+
+
+def test_the_default_beats_an_svm_on_clothes(fashion):
+    train, test = fashion.train[:2000], fashion.train[-2000:]
+    svm = SVC(C=10).fit(train.images.reshape(-1, 784) / 255, train.labels)
+    model = HierarchicalHTM(epochs=8, random_state=0).fit(train.images, train.labels)
+    assert model.score(test.images, test.labels) > svm.score(test.images.reshape(-1, 784) / 255, test.labels)
+
+
+def test_coil_20_is_split_into_even_and_odd_steps(coil_zip):
+    data = load_dataset("coil20")
+    assert data.train.images.shape == data.test.images.shape == (720, 32, 32) and len(data.classes) == 20
+    assert np.corrcoef(data.train.images.ravel(), data.test.images.ravel())[0, 1] > 0.95
