@@ -35,6 +35,14 @@ def _run(arguments: argparse.Namespace) -> None:
     )
 
 
+def _exercises(arguments: argparse.Namespace) -> None:
+    from htmlib.batch.running import choose_notebooks
+    from htmlib.exercises import write_student_edition
+
+    write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force)
+    print(f"Wrote the student edition to {arguments.out}")
+
+
 def _train(arguments: argparse.Namespace) -> None:
     if arguments.out.is_dir():
         raise ValueError(f"--out must name a file; {arguments.out} is a folder.")
@@ -129,6 +137,16 @@ def _parser() -> argparse.ArgumentParser:
         "--timeout", type=int, default=7200, metavar="SECONDS", help="the longest a cell may run (default: %(default)s)"
     )
     run.set_defaults(action=_run)
+
+    exercises = commands.add_parser(
+        "exercises",
+        help="write the student edition",
+        description="Write the notebooks without their answers, and with a cell to fill in for each exercise.",
+    )
+    exercises.add_argument("notebooks", nargs="*", metavar="NN", help="numbers of the notebooks (default: all)")
+    exercises.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    exercises.add_argument("--force", action="store_true", help="replace notebooks that are already there")
+    exercises.set_defaults(action=_exercises)
 
     layout = argparse.ArgumentParser(add_help=False)
     unsaid = layout.add_argument_group("what a file may leave unsaid")

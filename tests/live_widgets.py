@@ -3,6 +3,7 @@
 import base64
 from functools import partial
 
+import numpy as np
 from forms import FORMS
 
 import htmlib
@@ -16,9 +17,21 @@ def moves(live, **values):
     return live, [partial(setattr, live.controls[name], "value", v) for name in values for v in values[name]]
 
 
+def one_node(data, layout, store):
+    """The middle node's patches, and the mean curve of all nodes."""
+    patches = setups.node_patches(data, str(layout))[middle_node(layout.grid**2)]
+    return patches, setups.box_counts(data, [str(layout)], store)[str(layout)]
+
+
+def explanation(model, test):
+    live = show.nodes.Explanation(model, test, np.flatnonzero(model.predict(test.images) != test.labels)).widget()
+    return live, [live.children[0].children[-1].click] * 2 + moves(live, number=[2, 3, 40, 500])[1]
+
+
 def stepper(model):
     live = show.refinement.Stepper(model)
-    return live, [live.button.click] * 4 + moves(live, selection=["all"], options=["fixed groups"])[1]
+    choices = moves(live, selection=["all"], options=["fixed groups"])[1]
+    return live, [live.button.click] * 6 + choices + [live.button.click, live.reset.click]
 
 
 def playground(model, images):
@@ -40,7 +53,7 @@ def builders(data, flat_model, deep_model, store):
         ),
         "coverage": lambda: moves(show.architectures.coverage_explorer(16), patch=[7, 9], overlap=[0, 3], grid=[4, 12]),
         "scales": lambda: moves(
-            show.scales.scale_explorer(setups.node_patches(data, str(layout()))[middle_node(layout().grid ** 2)]),
+            show.scales.scale_explorer(*one_node(data, layout(), store)),
             max_dist=[200, 300, 500],
             sigma=[400, 900],
         ),
@@ -50,7 +63,7 @@ def builders(data, flat_model, deep_model, store):
             memory=[1, 16],
             n_groups=[3, 30],
         ),
-        "explanation": lambda: moves(show.nodes.Explanation(flat_model, data.test).widget(), index=[1, 2, 3, 40, 500]),
+        "explanation": lambda: explanation(flat_model, data.test),
         "sweep": lambda: moves(
             show.sweeps.sweep_browser(htmlib.sweep(data, store=store)),
             architecture=["24_8_4_5", "16_2_0_8"],

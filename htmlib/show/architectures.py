@@ -23,6 +23,8 @@ def draw_coverage(axes: Axes, architecture: Architecture, side: int | None = Non
     if side:
         corner = (architecture.retina - side) // 2 - 0.5
         axes.add_patch(Rectangle((corner, corner), side, side, fill=False, color="black", clip_on=False))
+        low, high = min(corner, -0.5), max(corner + side, architecture.retina - 0.5)
+        axes.set(xlim=(low, high), ylim=(high, low))
     axes.set(title=f"{architecture}\nseen {seen}×", xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
 
@@ -53,15 +55,35 @@ def retina(architecture: Architecture, image: np.ndarray) -> Figure:
     return figure
 
 
+def objection(architecture: Architecture, side: int) -> str:
+    """Why an architecture is not among `architectures(side)`; nothing if it is."""
+    spare = architecture.retina - side
+    inside = frame(architecture.coverage()[None], (side, side))
+    faults = {
+        f"its nodes span only {architecture.retina} pixels": spare < 0,
+        "the padding cannot be equal on both sides": spare % 2,
+        "its outermost nodes see only padding": spare // 2 >= architecture.patch,
+        f"some pixels are seen {inside.min()}× and others {inside.max()}×": np.ptp(inside),
+        "a patch must be at least 2 pixels wide": architecture.patch < 2,
+        "a patch may span at most half of the image": architecture.patch > side // 2,
+        "it has more nodes than the image has pixels": architecture.grid > side,
+    }
+    return next((fault for fault, applies in faults.items() if applies), "")
+
+
 def coverage_explorer(side: int) -> Live:
     """Patch, overlap and grid against the coverage map."""
     figure, axes = panels(size=(4, 4))
 
     def draw(patch: int, overlap: int, grid: int) -> tuple[Figure, str]:
+        if overlap >= patch:
+            redraw(axes).set(title="No such architecture")
+            return figure, f"The overlap must be less than the patch: at most {patch - 1} here."
         architecture = Architecture.of(patch, overlap, grid)
         draw_coverage(redraw(axes), architecture, side)
-        suits = "suits" if architecture.suits(side) else "does not suit"
-        return figure, f"{architecture} {suits} {side}×{side} images."
+        if fault := objection(architecture, side):
+            return figure, f"{architecture} does not suit {side}×{side} images:\n{fault}."
+        return figure, f"{architecture} suits {side}×{side} images,\nand is on the list."
 
     start = Architecture.for_side(side)
     return Live(

@@ -1,15 +1,21 @@
 """A hierarchy's wiring, its groups and its messages."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from htmlib.data import sdigit
+from htmlib.imaging import shift
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.messages import by_node, feed_forward
 from htmlib.model.network import Network, Node
 from htmlib.show.live import Live, slider
 from htmlib.show.plots import draw_bars
-from htmlib.show.style import BLUE, GREY, draw_tiles, panels, redraw
+from htmlib.show.style import BLUE, GREEN, GREY, draw_tiles, panels, redraw
+
+WIDTHS = [1, 1, 1.9, 1.7]  # of the panels that show one pose
 
 
 def wiring(network: Network) -> Figure:
@@ -44,21 +50,33 @@ def patches(node: Node) -> np.ndarray:
     return node.coincidences.reshape(-1, side, side)
 
 
-def groups(node: Node, count: int = 16, members: int = 5) -> Figure:
-    """The strongest members of some of a level 1 node's groups, a group a column."""
-    table = node.dense_table()[:, np.linspace(0, node.n_groups - 1, min(count, node.n_groups)).astype(int)]
-    best = np.argsort(-table, axis=0, kind="stable")[:members]
-    shown = np.where((np.take_along_axis(table, best, 0) > 0)[..., None, None], patches(node)[best], np.nan)
-    figure, axes = panels(size=(8.5, 3))
-    draw_tiles(axes, np.concatenate(shown), table.shape[1], "Level 1's temporal groups, one in each column")
+def groups(coincidences: np.ndarray, table: np.ndarray, members: int = 4) -> Figure:
+    """Twelve of a level 1 node's groups, each by its strongest members."""
+    side = round(coincidences.shape[1] ** 0.5)
+    strongest = np.argsort(-table, axis=0, kind="stable")[:members].T
+    held = np.take_along_axis(table.T, strongest, 1)
+    fullest = np.argsort(-held[:, -1], kind="stable")  # those whose last member to be drawn still counts
+    figure, grid = panels(4, 3, (8.5, 4.2))
+    for axes, group in zip(grid.flat, fullest, strict=False):
+        shown = coincidences[strongest[group][held[group] > 0]].reshape(-1, side, side)
+        draw_tiles(axes, shown, members, f"group {group}")
+    for axes in grid.flat[len(fullest) :]:
+        axes.set_axis_off()
     return figure
 
 
-def last_messages(network: Network, image: np.ndarray) -> np.ndarray:
-    """What the level under the top sends up: a row for each position, scaled to a peak of 1."""
-    sent = by_node(network.levels[-2], feed_forward(network, image[None]).messages[-2])
-    widest = max(map(len, sent))
-    return np.vstack([np.pad(message / message.max(0), ((0, widest - len(message)), (0, 0))).T for message in sent])
+def likeness(network: Network, images: np.ndarray) -> np.ndarray:
+    """How like the first image each is, as a cosine: a column for the pixels, and one for each level's messages."""
+
+    def cosines(vectors: np.ndarray) -> np.ndarray:
+        units = vectors / np.linalg.norm(vectors, axis=0).clip(1e-30)
+        return np.einsum("vpi,vp->pi", units, units[:, :, 0])  # a row for each position
+
+    stages = [cosines(images.reshape(len(images), 1, -1).T.astype(float))]
+    for level, sent in zip(network.levels, feed_forward(network, images).messages, strict=True):
+        parts = [part.reshape(len(part), -1, len(images)).astype(float) for part in by_node(level, sent)]
+        stages.append(np.vstack([cosines(part) for part in parts]))
+    return np.transpose([stage.mean(0) for stage in stages])
 
 
 def winning_patches(network: Network, image: np.ndarray) -> np.ndarray:
@@ -68,28 +86,41 @@ def winning_patches(network: Network, image: np.ndarray) -> np.ndarray:
     return patches(network.levels[0][0])[winners]
 
 
-def beliefs_figure(model: HierarchicalHTM, image: np.ndarray, row: np.ndarray | None = None) -> Figure:
-    """An image, level 1's winners, the last level's messages and the posterior."""
-    seen, winners, sent, classes = panels(1, 4, (9.5, 2.6))[1] if row is None else map(redraw, row)
+def _draw_pose(row: Sequence[Axes], model: HierarchicalHTM, image: np.ndarray, upright: np.ndarray) -> None:
+    seen, winners, alike, classes = row
     draw_tiles(seen, image[None], 1, "Image")
-    patches = winning_patches(model.network_, image)
-    draw_tiles(winners, patches, round(len(patches) ** 0.5), "Level 1: winners")
-    messages = last_messages(model.network_, image)
-    sent.imshow(messages, cmap="Blues", aspect="auto", vmin=0, vmax=1)
-    sent.set(title=f"Level {len(model.network_.levels) - 1}: messages up", xlabel="group", ylabel="node")
-    sent.set(xticks=[], yticks=[])
-    draw_bars(classes, model.classes_, model.predict_proba(image[None])[0], "belief", "Top: posterior")
-    classes.set(ylim=(0, 1), yticks=[0, 1])
-    return seen.figure
+    won = winning_patches(model.network_, image)
+    draw_tiles(winners, won, round(len(won) ** 0.5), "Level 1's winners")
+    stages = ["pixels", *(f"level {depth}" for depth in range(1, len(model.network_.levels))), "top"]
+    alike.bar(stages, likeness(model.network_, np.stack([upright, image]))[1], color=GREEN)
+    alike.set(title="Likeness to the upright digit", ylim=(0, 1), yticks=[0, 1])
+    draw_bars(classes, model.classes_, model.predict_proba(image[None])[0], "", "Posterior")
+    classes.set(xlabel="", ylim=(0, 1), yticks=[0, 1])
+
+
+def poses(model: HierarchicalHTM, images: np.ndarray) -> Figure:
+    """A row for each image: level 1's winners, how like the first image's its messages are, and the posterior."""
+    figure, grid = panels(len(images), 4, (9, 1.45 * len(images) + 0.3), width_ratios=WIDTHS, squeeze=False)
+    for row, image in zip(grid, images, strict=True):
+        _draw_pose(row, model, image, images[0])
+    for axes in grid[1:].flat:
+        axes.set(title="")
+    return figure
+
+
+def posed(digit: int, angle: float = 0, scale: float = 1, right: int = 0) -> np.ndarray:
+    """An SDIGIT digit that is turned and scaled where it stands, and then moved to the right."""
+    drawn = sdigit.draw(np.array([digit]), np.array([angle]), np.full((1, 2), scale), np.array([0.5]))
+    return shift(drawn, 0, right)[0]
 
 
 def belief_explorer(model: HierarchicalHTM) -> Live:
     """Transform an SDIGIT digit and watch the beliefs at each level."""
-    row = panels(1, 4, (9, 2.5))[1]
+    figure, row = panels(1, 4, (9, 2), width_ratios=WIDTHS)
 
     def draw(digit: int, angle: int, scale: float, shift: int) -> Figure:
-        image = sdigit.draw(np.array([digit]), np.array([angle]), np.full((1, 2), scale), np.array([shift + 0.5]))
-        return beliefs_figure(model, image[0], row)
+        _draw_pose(list(map(redraw, row)), model, posed(digit, angle, scale, shift), posed(digit))
+        return figure
 
     controls = {"angle": slider("angle", 0, -90, 90, 5), "scale": slider("scale", 1, 0.5, 1.3, 0.05)}
     return Live(draw, digit=slider("digit", 3, 0, 9), **controls, shift=slider("shift", 0, -5, 4))

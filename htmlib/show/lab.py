@@ -19,6 +19,7 @@ from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.preparing.preparation import preparation_of
+from htmlib.show.words import in_words
 from htmlib.study.keys import Recipe, job_key, shown
 from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import checks, scorecard
@@ -45,7 +46,10 @@ def png(figure: Figure, dpi: int | None = None) -> bytes:
 
 
 class Lab:
-    """A notebook's data set, and the folder `out` (by default `runs/<data set>`) that it writes to."""
+    """A notebook's data set, and the folder `out` (by default `runs/<data set>`) that it writes to.
+
+    It says which data set that is, unless it is `quiet`: for a notebook that uses other data.
+    """
 
     def __init__(
         self,
@@ -53,6 +57,7 @@ class Lab:
         out: str | os.PathLike = "",
         recompute: bool | str = False,
         figure_format: str = "png",
+        quiet: bool = False,
     ) -> None:
         if figure_format not in FORMATS:
             raise ValueError(f"figure_format must be one of {', '.join(FORMATS)}; got {figure_format!r}.")
@@ -65,7 +70,8 @@ class Lab:
         self.store = Store(self.out / "results", str(recompute).lower() == "true")
         self.is_usps = self.data.name == "usps"
         pd.set_option("display.float_format", "{:.2f}".format, "display.max_rows", 120, "display.max_colwidth", 200)
-        print(self.data)
+        if not quiet:
+            print(self.data)
 
     def vary(self, notebook: str, **parameters: Any) -> dict[str, Any]:
         """Note a notebook's parameters, and give them as settings for a model.
@@ -103,10 +109,10 @@ class Lab:
             display(Caption(caption))
 
     def table(self, table: pd.DataFrame, name: str) -> pd.DataFrame:
-        """Save a table as CSV under `name`, and give it back."""
+        """Save a table as CSV under `name`, and give it back with its names in words."""
         flat = table.reset_index(drop=table.index.names == [None] and isinstance(table.index, pd.RangeIndex))
         self.outputs.write(f"tables/{self.variant}{name}.csv", guarded(flat).to_csv(index=False).encode())
-        return table
+        return in_words(table)
 
     def trained(self, train: Split, **settings: Any) -> HierarchicalHTM:
         """A `HierarchicalHTM` fitted on `train`, from the user's cache if it was fitted before."""

@@ -11,6 +11,7 @@ from htmlib.data.dataset import Split
 from htmlib.model.movies import ORDERINGS, Movie, make_movie
 from htmlib.show.live import Live, choice, slider
 from htmlib.show.style import GREY, draw_tiles, panels, plain, redraw
+from htmlib.show.words import words
 
 FRAMES = 300  # in the movie player
 
@@ -47,4 +48,8 @@ def movie_player(train: Split) -> Live:
 
     now, play = slider("frame", 7, 0, len(some) - 1), ipw.Play(7, min=0, max=len(some) - 1, interval=200)
     ipw.link((play, "value"), (now, "value"))
-    return Live(draw, [play], ordering=choice("ordering", ORDERINGS), now=now)
+    live = Live(draw, [play], ordering=choice("ordering", [(words(name), name) for name in ORDERINGS]), now=now)
+    # Fixed heights, or the page would jump as each frame and its "Working…" come and go.
+    live.picture.layout.height = f"{figure.bbox.height:.0f}px"
+    live.caption.layout = ipw.Layout(height="3.5em", overflow="hidden")
+    return live

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
+import ipywidgets as ipw
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.sparse import coo_array
 
 from htmlib.data.dataset import Split
 from htmlib.model.geometry import field_shape, middle_node
@@ -16,34 +16,32 @@ from htmlib.model.spatial import nearest
 from htmlib.model.transitions import count_transitions
 from htmlib.show.live import Live, slider, stops
 from htmlib.show.plots import draw_bars
-from htmlib.show.style import GREEN, draw_tiles, panels, plain, redraw
+from htmlib.show.style import draw_tiles, panels, plain, redraw
 
-
-def group_rows(patches: np.ndarray, groups: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The heaviest members of the heaviest groups, a group a row, with NaN where there are too few."""
-    shown = np.full((*shape, *patches.shape[1:]), np.nan)
-    for row, group in zip(shown, np.argsort(-np.bincount(groups, weights), kind="stable"), strict=False):
-        members = np.flatnonzero(groups == group)
-        members = members[np.argsort(-weights[members], kind="stable")][: shape[1]]
-        row[: len(members)] = patches[members]
-    return shown.reshape(-1, *patches.shape[1:])
+GROUPS, MEMBERS = 8, 10  # that are drawn of a node
 
 
 def draw_node(
-    left: Axes, right: Axes, patches: np.ndarray, groups: np.ndarray, wins: np.ndarray, transitions: coo_array
+    left: Axes, right: Axes, patches: np.ndarray, groups: np.ndarray, winners: np.ndarray, classes: np.ndarray
 ) -> None:
-    """A node's temporal groups, and its transition counts sorted by group and summed into at most 100 bands."""
-    shape = min(groups.max() + 1, 12), min(np.bincount(groups).max(), 12)
-    draw_tiles(left, group_rows(patches, groups, wins, shape), shape[1], "Commonest coincidences, a group a row")
-    bands = min(len(groups), 100)
-    band = np.argsort(np.argsort(groups, kind="stable")) * bands // len(groups)
-    summed = np.bincount(band[transitions.row] * bands + band[transitions.col], transitions.data, bands**2)
-    shades = np.sqrt(summed.reshape(bands, bands))
-    right.imshow(shades, cmap="Blues", vmax=np.percentile(shades, 99), extent=(0, len(groups), len(groups), 0))
-    edges = np.r_[0, np.bincount(groups).cumsum()]
-    for x, y in [(edges.repeat(2)[1:], edges.repeat(2)[:-1]), (edges.repeat(2)[:-1], edges.repeat(2)[1:])]:
-        right.plot(x, y, color=GREEN, linewidth=1, scalex=False, scaley=False)
-    right.set(title="Transitions, with the groups outlined", xlabel="coincidence, by group", ylabel="coincidence")
+    """A row for each of a node's busiest groups: its commonest members, and the classes of the frames that it wins."""
+    wins = np.bincount(winners, minlength=len(patches))
+    busiest = np.argsort(-np.bincount(groups, wins), kind="stable")[:GROUPS]
+    shown = np.zeros((len(busiest), MEMBERS, *patches.shape[1:]))
+    frames, sizes = np.zeros((len(busiest), classes.max() + 1)), []
+    for row, group in enumerate(busiest):
+        members = np.flatnonzero(groups == group)
+        commonest = members[np.argsort(-wins[members], kind="stable")][:MEMBERS]
+        shown[row, : len(commonest)] = patches[commonest]
+        frames[row] = np.bincount(classes[groups[winners] == group], minlength=frames.shape[1])
+        sizes.append(f"{len(members):5} in all")
+    title = f"The busiest {len(busiest)} of {groups.max() + 1} groups: commonest members"
+    draw_tiles(left, np.concatenate(shown), MEMBERS, title, sizes)
+    right.imshow(frames / np.bincount(classes), cmap="Blues", vmin=0, vmax=1)
+    right.set(title="Share of each class that a group wins", xlabel="class", yticks=[])
+    for axes in (left, right):
+        axes.set_box_aspect(len(busiest) / MEMBERS)
+    right.set_aspect("auto")
 
 
 class NodeLens:
@@ -52,30 +50,30 @@ class NodeLens:
     def __init__(self, model: SingleLevelHTM, train: Split) -> None:
         self.model, self.nodes = model, model.network_.levels[0]
         self.middle = middle_node(len(self.nodes))
-        self.frames = make_movie(train.images, train.labels).frames
+        movie = make_movie(train.images, train.labels)
+        self.frames, self.classes = movie.frames, np.searchsorted(model.classes_, train.labels[movie.sources])
         self.winners, self.merges = lru_cache(32)(self._winners), lru_cache(8)(self._merges)
 
     def _winners(self, index: int) -> np.ndarray:
         pixels = self.frames.reshape(len(self.frames), -1)
         return nearest(pixels.take(self.nodes[index].children[0], axis=1), self.nodes[index].coincidences)
 
-    def _merges(self, index: int, memory: int) -> tuple:
-        transitions = count_transitions(self.winners(index), len(self.nodes[index].coincidences), memory)
-        return transitions.tocoo(), merge_order(transitions)
+    def _merges(self, index: int, memory: int) -> np.ndarray:
+        return merge_order(count_transitions(self.winners(index), len(self.nodes[index].coincidences), memory))
 
     def figure(self, node: int, memory: int, n_groups: int, row: np.ndarray | None = None) -> Figure:
-        """The node's groups and sorted transitions, in a new figure or in a `row` of two axes."""
-        left, right = panels(1, 2, (8.5, 4.2))[1] if row is None else map(redraw, row)
-        transitions, merges = self.merges(node, memory)
+        """The node's groups and the classes that they win, in a new figure or in a `row` of two axes."""
+        left, right = panels(1, 2, (8.5, 3.8))[1] if row is None else map(redraw, row)
         shape = field_shape(self.nodes[node].children[0], self.frames.shape[1:])
         patches = self.nodes[node].coincidences.reshape(-1, *shape)
-        wins = np.bincount(self.winners(node), minlength=len(patches))
-        draw_node(left, right, patches, cut(merges, n_groups), wins, transitions)
+        draw_node(left, right, patches, cut(self.merges(node, memory), n_groups), self.winners(node), self.classes)
+        names = list(map(plain, self.model.classes_))
+        right.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 3))
         return left.figure
 
     def widget(self) -> Live:
         """`figure` with sliders."""
-        row, model = panels(1, 2, (7.5, 3.7))[1], self.model
+        row, model = panels(1, 2, (8.5, 3.8))[1], self.model
         count = self.nodes[self.middle].n_groups
         return Live(
             lambda **values: self.figure(**values, row=row),
@@ -86,10 +84,12 @@ class NodeLens:
 
 
 class Explanation:
-    """Why a single-level network gave a test image its class."""
+    """Why a single-level network gave a test image its class. A reader sees the images numbered from 1."""
 
-    def __init__(self, model: SingleLevelHTM, test: Split) -> None:
-        self.model, self.test = model, test
+    def __init__(self, model: SingleLevelHTM, test: Split, errors: np.ndarray) -> None:
+        """`errors` are the indices of the misread images, in the order in which to visit them."""
+        self.model, self.test, self.errors = model, test, [int(index) for index in errors]
+        self.first = self.errors[0] if self.errors else 0
 
     def figure(self, index: int, row: np.ndarray | None = None) -> Figure:
         """The image, the class scores, and each node's preference between the two best classes' tuples."""
@@ -100,14 +100,27 @@ class Explanation:
         first, second = np.argsort(-scores)[:2]
         votes = [max(selected[tuples[classes == k]], key=np.sum) for k in (first, second)]
         lead = (votes[0] - votes[1]).reshape(-1, round(len(votes[0]) ** 0.5))
-        draw_tiles(left, image, 1, f"Test image {index}, labelled {self.test.labels[index]}")
+        draw_tiles(left, image, 1, f"#{index + 1}, true class {self.test.labels[index]}")
         read, other = model.classes_[[first, second]]
-        draw_bars(middle, model.classes_, scores - scores.min(), "score above the lowest", f"Read as {read}")
+        draw_bars(middle, model.classes_, scores - scores.min(), "score above the lowest")
+        middle.set(title=plain(f"Read as {read}: {'right' if read == self.test.labels[index] else 'wrong'}"))
         right.imshow(lead, cmap="PuOr", vmin=-np.abs(lead).max() - 1e-9, vmax=np.abs(lead).max() + 1e-9)
         right.set(title=plain(f"Nodes for {read} (purple)\nand for {other} (brown)"), xticks=[], yticks=[])
         return left.figure
 
     def widget(self) -> Live:
-        """`figure` with a slider."""
+        """`figure` with a slider, and a button that moves it from error to error."""
         row = panels(1, 3, (8, 2.8))[1]
-        return Live(lambda index: self.figure(index, row), index=slider("test image", 0, 0, len(self.test) - 1))
+        number = slider("test image #", self.first + 1, 1, len(self.test))
+        button = ipw.Button(description="Next error", icon="step-forward", disabled=not self.errors)
+
+        def next_error(_: ipw.Button) -> None:
+            index = number.value - 1
+            if index in self.errors:
+                later = self.errors[self.errors.index(index) + 1 :]
+            else:
+                later = sorted(error for error in self.errors if error > index)
+            number.value = (later or self.errors)[0] + 1
+
+        button.on_click(next_error)
+        return Live(lambda number: self.figure(number - 1, row), [button], number=number)

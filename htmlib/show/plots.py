@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from htmlib.show.style import BLUE, GREY, INK, MARKERS, ORANGE, OURS, PAPER, draw_tiles, panels, plain
+from htmlib.show.words import words
 
 
 def strips(rows: Mapping[str, np.ndarray], title: str = "", length: int = 24) -> Figure:
@@ -45,21 +47,36 @@ def gallery(
     return figure
 
 
+def _crowd(values: pd.Series) -> pd.Series:
+    """The values above a gap that takes up over half of their range, if they are most; otherwise none."""
+    rising = values.dropna().sort_values()
+    gaps = np.diff(rising)
+    if len(rising) < 4 or gaps.max() <= gaps.sum() / 2:
+        return rising[:0]
+    above = rising.iloc[gaps.argmax() + 1 :]
+    return above if len(above) > len(rising) / 2 else rising[:0]
+
+
 def beside(ours: pd.Series, paper: pd.Series | None, label: str, title: str, spread: pd.Series | None = None) -> Figure:
-    """A row for each item with our value and, if given, the paper's."""
-    figure, axes = panels(size=(7.5, 1.1 + 0.24 * len(ours)))
-    rows = np.arange(len(ours))
-    axes.errorbar(ours, rows, xerr=spread, **OURS)
-    if paper is not None:
-        axes.plot(paper.reindex(ours.index), rows, **PAPER)
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))  # inside, its markers would pass for data
-    axes.set_yticks(rows, list(map(plain, ours.index)))
-    axes.set(xlabel=label, ylim=(len(ours) - 0.5, -0.5), title=plain(title))
-    axes.grid(axis="y", color="#eeeeee")
+    """A row for each item with our value and, if given, the paper's. If outliers set the axis, a close-up follows."""
+    crowd, rows = _crowd(ours), np.arange(len(ours))
+    theirs = None if paper is None else paper.reindex(ours.index)
+    size = 9 if len(crowd) else 7.5, 1.1 + 0.24 * len(ours)
+    figure, [views] = panels(1, 2 if len(crowd) else 1, size, sharey=True, squeeze=False)
+    for axes, shown in zip(views, [True, ours.index.isin(crowd.index)], strict=False):
+        axes.errorbar(np.where(shown, ours, np.nan), rows, xerr=spread, **OURS)
+        if theirs is not None:
+            axes.plot(np.where(shown, theirs, np.nan), rows, **PAPER)
+        axes.set(xlabel=label, title=plain(title) if axes is views[0] else f"Close-up of the best {len(crowd)}")
+        axes.grid(axis="y", color="#eeeeee")
+    views[0].set_yticks(rows, [plain(words(name)) for name in ours.index])
+    views[0].set(ylim=(len(ours) - 0.5, -0.5))
+    if theirs is not None:
+        views[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))  # inside, its markers would pass for data
     return figure
 
 
-def lines(series: Mapping[str, np.ndarray], xlabel: str, ylabel: str, title: str, log: bool = False) -> Figure:
+def lines(series: Mapping[str, ArrayLike], xlabel: str, ylabel: str, title: str, log: bool = False) -> Figure:
     """Named curves against their index."""
     figure, axes = panels(size=(7, 3.2))
     for name, values in series.items():
@@ -73,7 +90,7 @@ def draw_curves(axes: Axes, rows: pd.DataFrame, x: str, by: str, y: str = "accur
     """For each value of `by`, the mean of a share over the seeds, in a band from their lowest to their highest."""
     for index, (name, arm) in enumerate(rows.groupby(by, sort=False)):
         curve = 100 * arm.groupby(x)[y].agg(["mean", "min", "max"])
-        [line] = axes.plot(curve["mean"], marker=MARKERS[index % len(MARKERS)], markersize=3, label=plain(name))
+        [line] = axes.plot(curve["mean"], marker=MARKERS[index % len(MARKERS)], markersize=3, label=plain(words(name)))
         axes.fill_between(curve.index, curve["min"], curve["max"], color=line.get_color(), alpha=0.15, linewidth=0)
     axes.set(xlabel="epochs learned" if x == "learned" else x, ylabel="accuracy (%)")
     axes.grid(axis="y", color="#eeeeee")
@@ -89,6 +106,25 @@ def curves(rows: pd.DataFrame, title: str, x: str = "learned", by: str = "arm", 
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.minorticks_off()
     figure.legend(loc="outside right center")
+    return figure
+
+
+def curves_apart(rows: pd.DataFrame, title: str, columns: int = 3) -> Figure:
+    """Learning curves that would lie on one another: a panel for each, with the others in grey behind it."""
+    variants = rows.groupby("arm", sort=False)
+    means = 100 * rows.groupby(["learned", "arm"]).accuracy.mean().unstack()
+    lines = math.ceil(len(variants) / columns)
+    figure, grid = panels(lines, columns, (9.5, 0.6 + 2.1 * lines), sharex=True, sharey=True, squeeze=False)
+    for axes, (name, variant) in zip(grid.flat, variants, strict=False):
+        axes.plot(means, color="#d5d5d5", linewidth=0.8)
+        draw_curves(axes, variant, "learned", "arm")
+        axes.set(title=plain(words(name)))
+        axes.text(0.97, 0.06, f"ends at {means[name].iloc[-1]:.1f}%", ha="right", color=BLUE, transform=axes.transAxes)
+        axes.locator_params("x", integer=True, nbins=4)
+        axes.label_outer()
+    for axes in grid.flat[len(variants) :]:
+        axes.set_axis_off()
+    figure.suptitle(plain(title), size=10)
     return figure
 
 

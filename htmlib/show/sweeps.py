@@ -6,9 +6,10 @@ from matplotlib.figure import Figure
 
 from htmlib.model.geometry import Architecture
 from htmlib.show.live import Live, choice
-from htmlib.show.style import BLUE, GREEN, GREY, MARKERS, PALETTE, panels, plain, plain_log_ticks
+from htmlib.show.style import BLUE, GREEN, GREY, MARKERS, panels, plain, plain_log_ticks
+from htmlib.show.words import in_words, words
 
-KINDS = {True: (BLUE, "with overlap"), False: (GREY, "without overlap")}
+SETTINGS = ["architecture", "setup", "transition_memory", "n_groups"]
 
 
 def best_by(rows: pd.DataFrame, name: str) -> Figure:
@@ -20,51 +21,59 @@ def best_by(rows: pd.DataFrame, name: str) -> Figure:
             best = 100 * part.groupby("architecture").accuracy.max()[order]
             axes.plot(best, marker=marker, linewidth=0.5, label=value)
         axes.set(ylabel="best accuracy (%)")
-        axes.legend(title=setting.replace("_", " "), ncols=4)
+        axes.legend(title=words(setting), ncols=4)
     column[0].set(title=f"{plain(name)}: the best configuration for each value of one setting")
     column[1].tick_params("x", rotation=90)
     return figure
 
 
 def grouping_effect(rows: pd.DataFrame, best: pd.DataFrame, name: str) -> Figure:
-    """Best accuracy against group count, and the reduction factors of each architecture's best network."""
-    figure, (left, right) = panels(1, 2, (9.5, 4.2))
-    for code, part in rows.groupby("architecture"):
-        colour, label = KINDS[Architecture.parse(str(code)).overlap > 0]
-        left.semilogx(100 * part.groupby("n_groups").accuracy.max(), color=colour, linewidth=1, label=label)
-    top = 100 * rows.accuracy.max()
-    left.set(ylim=(top - 4, top + 0.2), xlabel="requested groups", ylabel="best accuracy (%)")
-    left.set(title=f"{plain(name)}: a line for each architecture")
-    plain_log_ticks(left.xaxis, (1,))
-    handles = dict(zip(*left.get_legend_handles_labels()[::-1], strict=True))
-    left.legend(handles.values(), handles.keys())
-    right.semilogy(best.patterns / best.coincidences, "s", color=PALETTE[1], label="spatial: patterns / coincidences")
-    right.semilogy(best.coincidences / best.groups, "o", color=BLUE, label="temporal: coincidences / groups")
-    right.tick_params("x", rotation=90)
-    plain_log_ticks(right.yaxis)
-    right.set(ylabel="reduction factor", title="Architectures from worst to best")
-    right.legend(frameon=True)
+    """A row for each architecture, best first: what each group count gains, and how much its best network reduces."""
+    best = best.iloc[::-1]
+    accuracy = 100 * rows.groupby(["architecture", "n_groups"]).accuracy.max().unstack().loc[best.index]
+    gain = accuracy.to_numpy() - accuracy.to_numpy()[:, -1:]
+    figure, (left, right) = panels(1, 2, (10, 1.9 + 0.2 * len(best)), sharey=True, width_ratios=[2, 1])
+    shades = left.imshow(gain, cmap="PuOr", vmin=-2, vmax=2, aspect="auto")
+    left.plot(gain.argmax(1), range(len(best)), "o", color="white", markeredgecolor="black")
+    left.set_xticks(range(gain.shape[1]), accuracy.columns)
+    overlaps = [" (overlap)" * (Architecture.parse(code).overlap > 0) for code in best.index]
+    left.set_yticks(range(len(best)), best.index + overlaps)
+    left.set(xlabel="requested groups", title=f"{plain(name)}: the gain from grouping; a dot marks each row's best")
+    figure.colorbar(shades, location="bottom", extend="both", aspect=45, label="points above the last column")
+    places = range(len(best))
+    right.semilogx(best.patterns / best.coincidences, places, "s", color=GREY, label="patterns for each coincidence")
+    right.semilogx(best.coincidences / best.groups, places, "o", color=BLUE, label="coincidences for each group")
+    plain_log_ticks(right.xaxis)
+    right.set(xlabel="reduction factor", title="Each row's best network")
+    right.grid(axis="y", color="#eeeeee")
+    figure.legend(loc="outside lower right")
     return figure
+
+
+def listing(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows of the sweep for a reader: their settings, and their accuracy in percent."""
+    return in_words(rows[SETTINGS].assign(**{"accuracy (%)": 100 * rows.accuracy}))
 
 
 def sweep_browser(rows: pd.DataFrame) -> Live:
     """Filter the sweep's rows, and see them against all the others."""
-    figure, axes = panels(size=(8, 3.2))
+    figure, (whole, close) = panels(1, 2, (9, 3.2))
     places = rows.n_groups * np.random.default_rng(0).uniform(0.85, 1.18, len(rows))
-    axes.semilogx(places, 100 * rows.accuracy, ".", color="#cccccc", markersize=3, label="all")
-    [chosen] = axes.plot([], [], ".", color=GREEN, markersize=5, label="chosen")
-    axes.set(xlabel="requested groups", ylabel="accuracy (%)")
-    axes.set(ylim=(100 * rows.accuracy.quantile(0.12), 100 * rows.accuracy.max() + 0.3))
-    plain_log_ticks(axes.xaxis, (1,))
-    axes.legend(loc="lower right")
+    chosen = []
+    for axes, title in [(whole, "Every network"), (close, "Close-up of the better half")]:
+        axes.semilogx(places, 100 * rows.accuracy, ".", color="#cccccc", markersize=3, label="all")
+        chosen += axes.plot([], [], ".", color=GREEN, markersize=5, label="chosen")
+        axes.set(xlabel="requested groups", title=title)
+        plain_log_ticks(axes.xaxis, (1,))
+    whole.set(ylabel="accuracy (%)", ylim=(0, 101))
+    close.set(ylim=(100 * rows.accuracy.median() - 0.1, 100 * rows.accuracy.max() + 0.1))
+    whole.legend(loc="lower right")
 
     def draw(**wanted: str | int) -> tuple[Figure, str]:
         kept = rows[np.all([(rows[name] == value) | (value == "all") for name, value in wanted.items()], axis=0)]
-        chosen.set_data(places[kept.index], 100 * kept.accuracy)
-        best = kept.nlargest(5, "accuracy").round(4).to_string(index=False, float_format=str)
-        return figure, f"{len(kept)} rows; the best:\n{best}"
+        for dots in chosen:
+            dots.set_data(places[kept.index], 100 * kept.accuracy)
+        best = listing(kept.nlargest(5, "accuracy")).to_string(index=False, float_format="{:.2f}".format)
+        return figure, f"Chosen: {len(kept)} of {len(rows)} networks. The best:\n{best}"
 
-    names = ["architecture", "setup", "transition_memory", "n_groups"]
-    return Live(
-        draw, **{name: choice(name.replace("_", " "), ["all", *rows[name].unique().tolist()]) for name in names}
-    )
+    return Live(draw, **{name: choice(words(name), ["all", *rows[name].unique().tolist()]) for name in SETTINGS})
