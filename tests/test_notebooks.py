@@ -10,10 +10,14 @@ import pytest
 
 from htmlib.batch.pages import publish
 from htmlib.batch.running import choose_notebooks, execute
+from htmlib.cli import main
 from htmlib.data.benchmarks import data_folder
+from htmlib.exercises import exercises
 
 ROOT = Path(__file__).parent.parent
 ON_DIGITS = ["04", "05", "06"] if (data_folder() / "zip.train.gz").exists() else []  # without USPS, all
+CHAPTERS = [f"{number:02}" for number in range(10)]
+each_chapter = pytest.mark.parametrize("source", choose_notebooks(CHAPTERS), ids=lambda path: path.stem)
 each_notebook = pytest.mark.parametrize("source", choose_notebooks([]), ids=lambda path: path.stem)
 
 
@@ -25,11 +29,25 @@ def computed(out):
     return {path.stem for path in (out / "results").glob("*.csv")} - {"experiments", "grid"}
 
 
+# A check must fail on the student's blank. It must also fail alone, or the lesson has given the answer away.
+UNANSWERED = """
+import pytest
+
+for code, failure in [({blank!r} + "\\n" + {check!r}, NotImplementedError), ({check!r}, NameError)]:
+    with pytest.raises(failure):
+        exec(code, dict(globals()))
+"""
+
+
 def with_answers(source, folder):
+    """The notebook, followed by each exercise unanswered and then answered."""
     notebook = nbformat.read(source, 4)
-    answers = examples(notebook.cells[-1].source)
-    assert len(answers) >= 2 and all("assert" in answer for answer in answers)
-    notebook.cells += [nbformat.v4.new_code_cell(answer) for answer in answers]
+    codes = examples(notebook.cells[-1].source)
+    if source.name[:2] in CHAPTERS:
+        found = exercises(notebook)
+        assert len(found) >= 3 and all("assert" in exercise.check for exercise in found)
+        codes = [UNANSWERED.format(blank=exercise.blank(), check=exercise.check) for exercise in found] + codes
+    notebook.cells += [nbformat.v4.new_code_cell(code) for code in codes]
     nbformat.write(notebook, folder / source.name)
     return folder / source.name
 
@@ -57,8 +75,30 @@ def test_a_committed_notebook_is_small_run_in_order_and_free_of_paths(source):
     notebook, text = nbformat.read(source, 4), source.read_text(encoding="utf-8")
     counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
     assert counts == list(range(1, len(counts) + 1))
-    assert len(text) < 2**20 and "widgets" not in notebook.metadata and str(ROOT) not in text
+    assert len(text) < 1_500_000 and "widgets" not in notebook.metadata and str(ROOT) not in text
     assert '"stderr"' not in text
+
+
+@each_chapter
+def test_every_figure_is_described_and_every_line_of_a_lesson_is_short(source):
+    for cell in (cell for cell in nbformat.read(source, 4).cells if cell.cell_type == "code"):
+        for output, following in zip(cell.outputs, [*cell.outputs[1:], {}], strict=False):
+            if "image/png" in output.get("data", {}):
+                assert len(output.metadata["image/png"]["alt"].split()) >= 8
+                assert 'class="caption"' in following["data"]["text/html"]
+        if "hide-input" not in cell.metadata.get("tags", ()):
+            assert max(map(len, cell.source.splitlines())) <= 88, cell.source
+
+
+@each_chapter
+def test_the_student_edition_keeps_the_lesson_and_the_checks_and_no_answer(source, tmp_path):
+    main(["exercises", source.name, "--out", str(tmp_path)])
+    full, student = (nbformat.read(path, 4) for path in (source, tmp_path / source.name))
+    nbformat.validate(student)
+    text = "\n".join(cell.source for cell in student.cells)
+    assert student.cells[: len(full.cells) - 1] == full.cells[:-1] and "<details>" not in text
+    for exercise in exercises(full):
+        assert exercise.blank() in text and exercise.check in text and exercise.answer not in text
 
 
 def test_a_page_has_its_equations_and_links_and_loads_nothing(tmp_path):

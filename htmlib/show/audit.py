@@ -30,7 +30,8 @@ def pca_views(data: Dataset) -> Figure:
     labels, in_test = np.r_[data.train.labels, data.test.labels], np.arange(len(pixels)) >= len(data.train)
     figure, _ = panels(size=(10, 4.8))
     figure.clear()
-    left, right = figure.subfigures(1, 2, width_ratios=[1, 1.3])
+    grid = figure.add_gridspec(1, 2, width_ratios=[1, 1.3])
+    left, right = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     axes, points, small = left.subplots(), PCA(2, random_state=0).fit_transform(pixels), right.subplots(3, 4).ravel()
     for view in small:
         view.set_axis_off()
@@ -45,7 +46,7 @@ def pca_views(data: Dataset) -> Figure:
         axes.annotate(plain(label), centre, ha="center", va="center", size=14, weight="bold", color=colour)
         own = PCA(2, random_state=0).fit_transform(pixels[mine])
         outside = _draw_class(view, own[~in_test[mine]], own[in_test[mine]])
-        view.set_title(f"{plain(label)}: {outside} outside")
+        view.set_title(f"“{plain(label)}”: {outside} outside")
     axes.autoscale()
     axes.set(xlabel="first component", ylabel="second component")
     axes.set(title=f"{plain(data.title)}: each class to one standard deviation")

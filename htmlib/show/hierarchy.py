@@ -50,18 +50,16 @@ def patches(node: Node) -> np.ndarray:
     return node.coincidences.reshape(-1, side, side)
 
 
-def groups(coincidences: np.ndarray, table: np.ndarray, members: int = 4) -> Figure:
-    """Twelve of a level 1 node's groups, each by its strongest members."""
-    side = round(coincidences.shape[1] ** 0.5)
-    strongest = np.argsort(-table, axis=0, kind="stable")[:members].T
-    held = np.take_along_axis(table.T, strongest, 1)
-    fullest = np.argsort(-held[:, -1], kind="stable")  # those whose last member to be drawn still counts
-    figure, grid = panels(4, 3, (8.5, 4.2))
-    for axes, group in zip(grid.flat, fullest, strict=False):
-        shown = coincidences[strongest[group][held[group] > 0]].reshape(-1, side, side)
-        draw_tiles(axes, shown, members, f"group {group}")
-    for axes in grid.flat[len(fullest) :]:
-        axes.set_axis_off()
+def groups(coincidences: np.ndarray, table: np.ndarray, members: int = 3) -> Figure:
+    """A level 1 node's first eight groups, each in a column of its strongest members."""
+    side, count = round(coincidences.shape[1] ** 0.5), min(table.shape[1], 8)
+    figure, grid = panels(members, count, (8.5, 0.4 + 1.15 * members), squeeze=False)
+    for group, column in enumerate(grid.T):
+        for axes, member in zip(column, np.argsort(-table[:, group], kind="stable"), strict=False):
+            draw_tiles(axes, coincidences[member].reshape(1, side, side), 1)
+            axes.set(xlabel=f"{table[member, group]:.2f}", visible=table[member, group] > 0)
+            axes.spines[:].set_color(GREY)
+        column[0].set(title=f"group {group}")
     return figure
 
 

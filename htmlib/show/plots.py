@@ -31,7 +31,8 @@ def gallery(
 ) -> Figure:
     """Up to eight rows of images with a caption under each; some may be crossed out."""
     count, height, width = min(len(images), 8 * columns), *images.shape[1:]
-    rows, step = max(math.ceil(count / columns), 1), (1.25 * width, 1.6 * height)
+    text_lines = 1 + max((caption.count("\n") for caption in captions), default=0)
+    rows, step = max(math.ceil(count / columns), 1), (1.25 * width, (1.3 + 0.3 * text_lines) * height)
     figure, axes = panels(size=(8.5, 0.4 + 8.3 / columns * rows * step[1] / step[0]))
     for index in range(count):
         left, top = np.multiply(divmod(index, columns)[::-1], step)
@@ -67,7 +68,7 @@ def beside(ours: pd.Series, paper: pd.Series | None, label: str, title: str, spr
         axes.errorbar(np.where(shown, ours, np.nan), rows, xerr=spread, **OURS)
         if theirs is not None:
             axes.plot(np.where(shown, theirs, np.nan), rows, **PAPER)
-        axes.set(xlabel=label, title=plain(title) if axes is views[0] else f"Close-up of the best {len(crowd)}")
+        axes.set(xlabel=label, title=plain(title) if axes is views[0] else f"Close-up of the highest {len(crowd)}")
         axes.grid(axis="y", color="#eeeeee")
     views[0].set_yticks(rows, [plain(words(name)) for name in ours.index])
     views[0].set(ylim=(len(ours) - 0.5, -0.5))

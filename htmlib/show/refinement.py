@@ -18,6 +18,7 @@ from htmlib.study import recipes
 OPTIONS = {"tpg 50, spcg 97": recipes.SPARSE} | recipes.SPARSITY | recipes.PARTS
 OPTIONS["no correction term"] = recipes.CORRECTION["without it"]
 TUNED_SIZE = 620  # of the sets that the options' rates suit; smaller sets are noisier, and need smaller steps
+UPRIGHT = 62  # the patterns that open every set, and so are not new
 MOST_CURVES = 6
 
 
@@ -36,7 +37,7 @@ class Stepper(Live):
     def __init__(self, start: HierarchicalHTM, size: int = 248) -> None:
         self.start, self.size = start, size
         self.runs: dict[tuple[str, str], Run] = {}
-        self.patterns = cache(lambda epoch: sdigit.moved_set(size, epoch=epoch))
+        self.patterns = cache(lambda epoch: sdigit.moved_set(UPRIGHT + size, epoch=epoch)[UPRIGHT:])
         self.first_score = self._score(start, 1)
         self.figure, self.axes = panels(size=(8, 3.2))
         self.axes.set(xlabel="epochs learned", ylabel="accuracy on the next set (%)")
@@ -75,7 +76,7 @@ class Stepper(Live):
             axes.get_legend().remove()
         scores = chosen.scores if chosen else [self.first_score]
         longest = max([20, *(len(run.scores) - 1 for run in self.runs.values())])
-        axes.set(xlim=(-0.5, longest + 0.5), ylim=(min(70, min(scores) - 2), 101))  # the chosen curve sets the axis
+        axes.set(xlim=(-0.5, longest + 0.5), ylim=(min(60, min(scores) - 2), 101))  # the chosen curve sets the axis
         axes.set(title=f"Chosen: {words(options)}; {selection}")
         return self.figure, f"{scores[-1]:.1f}% after {len(scores) - 1} epochs of {self.size} new patterns."
 

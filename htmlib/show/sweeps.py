@@ -35,7 +35,7 @@ def grouping_effect(rows: pd.DataFrame, best: pd.DataFrame, name: str) -> Figure
     figure, (left, right) = panels(1, 2, (10, 1.9 + 0.2 * len(best)), sharey=True, width_ratios=[2, 1])
     shades = left.imshow(gain, cmap="PuOr", vmin=-2, vmax=2, aspect="auto")
     left.plot(gain.argmax(1), range(len(best)), "o", color="white", markeredgecolor="black")
-    left.set_xticks(range(gain.shape[1]), accuracy.columns)
+    left.set_xticks(range(gain.shape[1]), accuracy.columns, size=8)
     overlaps = [" (overlap)" * (Architecture.parse(code).overlap > 0) for code in best.index]
     left.set_yticks(range(len(best)), best.index + overlaps)
     left.set(xlabel="requested groups", title=f"{plain(name)}: the gain from grouping; a dot marks each row's best")

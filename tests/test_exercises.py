@@ -1,0 +1,49 @@
+"""From an answer to the student's blank, and the command that writes the student edition."""
+
+import nbformat
+import pytest
+
+from htmlib.batch.running import choose_notebooks
+from htmlib.cli import main
+from htmlib.exercises import Exercise, student_edition
+
+
+def read(code):
+    return Exercise.read(f"Prose.\n\n```python\n{code}\n```\n")
+
+
+def test_a_function_keeps_its_signature_and_docstring_and_its_helpers_go():
+    answer = 'import math\n\ndef half(x):\n    return x / 2\n\ndef root(x, n=2):\n    """The root."""\n    return 3\n'
+    blank = read(answer + "# Check\nassert root(9) == 3").blank()
+    assert blank == 'import math\n\ndef root(x, n=2):\n    """The root."""\n    raise NotImplementedError'
+
+
+def test_a_value_raises_until_it_is_filled_in():
+    exercise = read("secret = 6\na, b = secret, 7\n# Check\nassert a * b == 42")
+    assert "secret" not in (blank := exercise.blank())
+    with pytest.raises(NotImplementedError):
+        exec(blank.replace("a = ...", "a = 6"), {})
+    exec(blank.replace("a = ...", "a = 6").replace("b = ...", "b = 7") + "\n" + exercise.check, {})
+
+
+@pytest.mark.parametrize("code", ["assert True", "a = 1\n# Check\nassert True", "a = (\n# Check\nassert a"])
+def test_a_faulty_exercise_is_refused_by_its_notebooks_name(code, tmp_path):
+    text = f"### Exercise 1\n\nWhy?\n\n<details><summary>Answer</summary>\n\n```python\n{code}\n```\n</details>"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text)]), tmp_path / "mine.ipynb")
+    with pytest.raises(ValueError, match="mine.ipynb"):
+        student_edition(tmp_path / "mine.ipynb")
+
+
+def test_the_command_replaces_no_work_unasked_and_never_its_source(tmp_path, capsys, monkeypatch):
+    [source] = choose_notebooks(["00"])
+    (work := tmp_path / source.name).write_text("my answers")
+    with pytest.raises(SystemExit):
+        main(["exercises", "01", "00", "--out", str(tmp_path)])
+    assert "--force" in capsys.readouterr().err and list(tmp_path.iterdir()) == [work]
+    assert work.read_text() == "my answers"
+    main(["exercises", "00", "--out", str(tmp_path), "--force"])
+    assert "NotImplementedError" in work.read_text(encoding="utf-8")
+    monkeypatch.setattr("htmlib.batch.running.shipped", lambda name: tmp_path)
+    with pytest.raises(SystemExit):
+        main(["exercises", "00", "--out", str(tmp_path), "--force"])
+    assert "the notebooks themselves" in capsys.readouterr().err
