@@ -16,7 +16,7 @@ from htmlib.exercises import exercises
 
 ROOT = Path(__file__).parent.parent
 ON_DIGITS = ["04", "05", "06"] if (data_folder() / "zip.train.gz").exists() else []  # without USPS, all
-CHAPTERS = [f"{number:02}" for number in range(10)]
+CHAPTERS = [f"{number:02}" for number in range(16) if number != 12]
 each_chapter = pytest.mark.parametrize("source", choose_notebooks(CHAPTERS), ids=lambda path: path.stem)
 each_notebook = pytest.mark.parametrize("source", choose_notebooks([]), ids=lambda path: path.stem)
 

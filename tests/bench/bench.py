@@ -1,6 +1,6 @@
 """Times each feature beside a yardstick measured in the same run: `SVC(C=10)`, fit plus predict on USPS.
 
-Usage: bench.py [GROUP ...]. By default all but "memory", "growth", "commands", "mnist" and "scale".
+Usage: bench.py [GROUP ...]. By default all but "memory", "continuing", "growth", "commands", "mnist" and "scale".
 Each group runs in a process of its own, so that its peak memory is its own. Exits with 1 if a target is missed.
 """
 
@@ -25,7 +25,8 @@ import htmlib
 from htmlib import HierarchicalHTM, SingleLevelHTM, Store
 from htmlib.batch.running import choose_notebooks
 from htmlib.data import sdigit
-from htmlib.study import audit, incremental, recipes, setups
+from htmlib.imaging import distort
+from htmlib.study import audit, incremental, recipes, setups, tasks, turntable
 from htmlib.study.baselines import BASELINES
 from htmlib.study.single import BEST
 from htmlib.study.trials import SEEDS
@@ -189,6 +190,31 @@ def cnn():
             report(f"{data.title}: {step} ({other:.3g} s and {one:.3g} s)", other / one, "CNN's time", 1)
 
 
+def continuing():
+    """New classes and video, at the usual size and at ten times that."""
+    data, model = htmlib.load_dataset("mnist"), warmed(HierarchicalHTM(random_state=0))
+    joint = seconds(partial(fitted, model, data.train))
+
+    def in_tasks(count):
+        return lambda: list(tasks.in_turn(HierarchicalHTM(random_state=0), tasks.tasks(data.train[:count], 0)))
+
+    small, large = seconds(in_tasks(6000)), seconds(in_tasks(60_000))
+    report(f"Split MNIST ({large:.3g} s), beside one fit ({joint:.3g} s)", large / joint, "times", 2)
+    report(f"Split MNIST: 6000 ({small:.3g} s), 60000", large / small, "times", 13)
+    fitted(model, usps.train)
+    bars = np.pad(np.full((5, 4, 16), 255), [(0, 0), (6, 6), (0, 0)])
+    report("A new class from five drawings", seconds(partial(model.partial_fit, bars, ["bar"] * 5)), "s", 2)
+    footage = turntable.Footage.of(htmlib.load_dataset("coil20"), 0)
+
+    def filmed(count):
+        clips = [distort(clip, 0.1, np.random.default_rng(k)) for k in range(count // 720) for clip in footage.clips]
+        return partial(HierarchicalHTM(random_state=0).fit, footage.named.images, footage.named.labels, clips)
+
+    timed("COIL-20 from one view and 720 frames", filmed(720), 30)
+    tenfold("Frames of video", filmed, 720)
+    peak("All of these", 2)
+
+
 def memory():
     fitted(HierarchicalHTM(), htmlib.load_dataset("fashion").train)
     peak("Default on 60,000 images", 1)
@@ -261,7 +287,10 @@ def scale():
         report_widget(name, made[name], None)
 
 
-QUICK, SLOW = (single, first, study, sweep, hierarchy, cnn, widgets, series), (memory, growth, commands, mnist, scale)
+QUICK, SLOW = (
+    (single, first, study, sweep, hierarchy, cnn, widgets, series),
+    (memory, continuing, growth, commands, mnist, scale),
+)
 GROUPS = {group.__name__: group for group in QUICK + SLOW}
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from htmlib.study.claims import first, handwriting, printed
+from htmlib.study.claims import continuing, first, handwriting, printed
 from htmlib.study.store import Store
 from htmlib.study.verdicts import Claim
 
@@ -17,4 +17,6 @@ SUBJECTS: dict[str, Callable[[Store], Iterator[Claim]]] = {
     "refinement": printed.refinement_claims,
     "fine-tuning": handwriting.fine_tuning_claims,
     "beyond": handwriting.beyond_claims,
+    "new classes": continuing.new_class_claims,
+    "video": continuing.video_claims,
 }
