@@ -87,9 +87,9 @@ def findings() -> Iterator[str]:
         over_seeds(htm_trials(STORE, held, arms)).accuracy.diff() for arms in (recipes.DEPTHS, recipes.UNREFINED_DEPTHS)
     )
     yield (
-        f"**Depth.** With plain tuples at equal size, on a validation split of USPS, a second level is worth {after['2 levels']:+.1f} "
-        f"points and a third {after['3 levels']:+.1f}; before HSR, {before['2 levels']:+.1f} and "
-        f"{before['3 levels']:+.1f}."
+        f"**Depth.** With plain tuples at equal size, on a validation split of USPS, a second level is worth "
+        f"{after['2 levels']:+.1f} points and a third {after['3 levels']:+.1f}; before HSR, "
+        f"{before['2 levels']:+.1f} and {before['3 levels']:+.1f}."
     )
     ours = over_seeds(htm_trials(STORE, held, recipes.ABLATION)).accuracy
     default, undistorted, unrefined = (
@@ -103,7 +103,10 @@ def findings() -> Iterator[str]:
         -over_seeds(htm_trials(STORE, held, recipes.STARTS, per_class=count)).accuracy.diff().iloc[1]
         for count in (None, 10)
     )
-    yield f"**Pretraining.** Against a random start it is worth {many:+.1f} points there, and {few:+.1f} with ten labels a class."
+    yield (
+        f"**Pretraining.** Against a random start it is worth {many:+.1f} points there, and {few:+.1f} with ten labels "
+        "a class."
+    )
     ends = {
         data.name: over_seeds(race(STORE, data), ["method", "passes"]).groupby("method").tail(1)
         for data in (USPS, MNIST, Unopened("fashion"))
@@ -111,15 +114,17 @@ def findings() -> Iterator[str]:
     shares = [f"{end.fit_seconds.iloc[0] / end.fit_seconds.iloc[1]:.0%}" for end in ends.values()]
     clothes, peer = ends["fashion"].accuracy
     yield (
-        f"**Clothes, and time.** On Fashion-MNIST the default has {clothes:.2f} and the small CNN {peer:.2f}. On one core it "
-        f"trains in {shares[0]} of the CNN's time on USPS, {shares[1]} on MNIST and {shares[2]} on Fashion-MNIST."
+        f"**Clothes, and time.** On Fashion-MNIST the default has {clothes:.2f} and the small CNN {peer:.2f}. On one "
+        f"core it trains in {shares[0]} of the CNN's time on USPS, {shares[1]} on MNIST and {shares[2]} on "
+        "Fashion-MNIST."
     )
     split = over_seeds(tasks.task_trials(STORE, MNIST).query("classes == 10")).accuracy
     film = over_seeds(turntable.video_trials(STORE, "coil20")).accuracy
     yield (
         f"**New classes and video.** Learning MNIST two classes at a time, with a memory of 1000 images, it has "
-        f"{split[tasks.WITH]:.2f} and the CNN {split[tasks.CNN]:.2f}. From one labelled view of each COIL-20 object it has "
-        f"{film['HTM, no video']:.1f}, and {film[turntable.OURS]:.1f} after watching unlabelled clips."
+        f"{split[tasks.WITH]:.2f} and the CNN {split[tasks.CNN]:.2f}. From one labelled view of each COIL-20 "
+        f"object it has {film['HTM, no video']:.1f}, and {film[turntable.OURS]:.1f} after watching unlabelled "
+        "clips."
     )
     usps, mnist = (
         100 * interval(htm_trials(STORE, data, {"": {}}, final=True).accuracy.mean(), TEST_IMAGES[data.name])

@@ -137,3 +137,8 @@ def test_coil_20_is_split_into_even_and_odd_steps(coil_zip):
     data = load_dataset("coil20")
     assert data.train.images.shape == data.test.images.shape == (720, 32, 32) and len(data.classes) == 20
     assert np.corrcoef(data.train.images.ravel(), data.test.images.ravel())[0, 1] > 0.95
+
+
+def test_a_soft_network_refuses_to_imagine(deep_model, few):
+    with pytest.raises(ValueError, match="tuples"):
+        messages.imagine(deep_model.network_, few.images[:1], np.ones((1, 10)), few.images[:1] > 0)
