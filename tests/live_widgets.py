@@ -9,6 +9,7 @@ from forms import FORMS
 import htmlib
 from htmlib import show
 from htmlib.model.geometry import Architecture, middle_node
+from htmlib.model.scales import box_count
 from htmlib.show.playground import Playground
 from htmlib.study import incremental, recipes, setups
 
@@ -17,10 +18,10 @@ def moves(live, **values):
     return live, [partial(setattr, live.controls[name], "value", v) for name in values for v in values[name]]
 
 
-def one_node(data, layout, store):
-    """The middle node's patches, and the mean curve of all nodes."""
-    patches = setups.node_patches(data, str(layout))[middle_node(layout.grid**2)]
-    return patches, setups.box_counts(data, [str(layout)], store)[str(layout)]
+def one_node(data, layout):
+    """The middle node's patches, and the mean curve of some nodes."""
+    patches = setups.node_patches(data, str(layout))
+    return patches[middle_node(len(patches))], box_count(patches[::20])
 
 
 def explanation(model, test):
@@ -53,7 +54,7 @@ def builders(data, flat_model, deep_model, store):
         ),
         "coverage": lambda: moves(show.architectures.coverage_explorer(16), patch=[7, 9], overlap=[0, 3], grid=[4, 12]),
         "scales": lambda: moves(
-            show.scales.scale_explorer(*one_node(data, layout(), store)),
+            show.scales.scale_explorer(*one_node(data, layout())),
             max_dist=[200, 300, 500],
             sigma=[400, 900],
         ),

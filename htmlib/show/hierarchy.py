@@ -51,10 +51,12 @@ def patches(node: Node) -> np.ndarray:
 
 
 def groups(coincidences: np.ndarray, table: np.ndarray, members: int = 3) -> Figure:
-    """A level 1 node's first eight groups, each in a column of its strongest members."""
+    """Eight of a level 1 node's groups, each in a column of its strongest members."""
     side, count = round(coincidences.shape[1] ** 0.5), min(table.shape[1], 8)
     figure, grid = panels(members, count, (8.5, 0.4 + 1.15 * members), squeeze=False)
-    for group, column in enumerate(grid.T):
+    # The first groups to grow hold the blank patch, and the last ones the leftovers.
+    chosen = np.linspace(table.shape[1] // 10, table.shape[1] // 2, count, dtype=int)
+    for group, column in zip(chosen, grid.T, strict=True):
         for axes, member in zip(column, np.argsort(-table[:, group], kind="stable"), strict=False):
             draw_tiles(axes, coincidences[member].reshape(1, side, side), 1)
             axes.set(xlabel=f"{table[member, group]:.2f}", visible=table[member, group] > 0)

@@ -1,5 +1,6 @@
 """Inside the single-level network: a node's groups, and why an image got its class."""
 
+import math
 from functools import lru_cache
 
 import ipywidgets as ipw
@@ -12,13 +13,14 @@ from htmlib.model.geometry import field_shape, middle_node
 from htmlib.model.merging import cut, merge_order
 from htmlib.model.movies import make_movie
 from htmlib.model.single.estimator import SingleLevelHTM
-from htmlib.model.spatial import nearest
+from htmlib.model.spatial import quantise
 from htmlib.model.transitions import count_transitions
 from htmlib.show.live import Live, slider, stops
 from htmlib.show.plots import draw_bars
 from htmlib.show.style import draw_tiles, panels, plain, redraw
 
 GROUPS, MEMBERS = 8, 10  # that are drawn of a node
+MOST_FRAMES = 8000  # that a node is grouped anew from
 
 
 def draw_node(
@@ -45,29 +47,39 @@ def draw_node(
 
 
 class NodeLens:
-    """One node of a fitted network, grouped anew with any memory and group count."""
+    """One node of a fitted network, grouped anew with any memory and group count.
+
+    From a large training set the node learns again on a part, so that a slider answers at once.
+    """
 
     def __init__(self, model: SingleLevelHTM, train: Split) -> None:
         self.model, self.nodes = model, model.network_.levels[0]
         self.middle = middle_node(len(self.nodes))
-        movie = make_movie(train.images, train.labels)
-        self.frames, self.classes = movie.frames, np.searchsorted(model.classes_, train.labels[movie.sources])
-        self.winners, self.merges = lru_cache(32)(self._winners), lru_cache(8)(self._merges)
+        some = train[:: math.ceil(len(train) / MOST_FRAMES)]
+        self.note = f"Learned again from {len(some)} of the {len(train)} images" if len(some) < len(train) else ""
+        movie = make_movie(some.images, some.labels)
+        self.frames = movie.frames
+        self.names, self.classes = np.unique(some.labels[movie.sources], return_inverse=True)
+        self.pooled, self.merges = lru_cache(32)(self._pooled), lru_cache(8)(self._merges)
 
-    def _winners(self, index: int) -> np.ndarray:
+    def _pooled(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """A node's coincidences and winners."""
         pixels = self.frames.reshape(len(self.frames), -1)
-        return nearest(pixels.take(self.nodes[index].children[0], axis=1), self.nodes[index].coincidences)
+        return quantise(pixels.take(self.nodes[index].children[0], axis=1), self.model.max_dist_)
 
     def _merges(self, index: int, memory: int) -> np.ndarray:
-        return merge_order(count_transitions(self.winners(index), len(self.nodes[index].coincidences), memory))
+        stored, winners = self.pooled(index)
+        return merge_order(count_transitions(winners, len(stored), memory))
 
     def figure(self, node: int, memory: int, n_groups: int, row: np.ndarray | None = None) -> Figure:
         """The node's groups and the classes that they win, in a new figure or in a `row` of two axes."""
         left, right = panels(1, 2, (8.5, 3.8))[1] if row is None else map(redraw, row)
         shape = field_shape(self.nodes[node].children[0], self.frames.shape[1:])
-        patches = self.nodes[node].coincidences.reshape(-1, *shape)
-        draw_node(left, right, patches, cut(self.merges(node, memory), n_groups), self.winners(node), self.classes)
-        names = list(map(plain, self.model.classes_))
+        stored, winners = self.pooled(node)
+        groups = cut(self.merges(node, memory), n_groups)
+        draw_node(left, right, stored.reshape(-1, *shape), groups, winners, self.classes)
+        left.set(xlabel=self.note)
+        names = list(map(plain, self.names))
         right.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 3))
         return left.figure
 

@@ -70,6 +70,7 @@ def beside(ours: pd.Series, paper: pd.Series | None, label: str, title: str, spr
             axes.plot(np.where(shown, theirs, np.nan), rows, **PAPER)
         axes.set(xlabel=label, title=plain(title) if axes is views[0] else f"Close-up of the highest {len(crowd)}")
         axes.grid(axis="y", color="#eeeeee")
+        axes.locator_params("x", nbins=6)
     views[0].set_yticks(rows, [plain(words(name)) for name in ours.index])
     views[0].set(ylim=(len(ours) - 0.5, -0.5))
     if theirs is not None:

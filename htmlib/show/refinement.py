@@ -34,7 +34,7 @@ class Run:
 class Stepper(Live):
     """HSR on SDIGIT, an epoch at each click. Each choice of options has a curve, from its first click on."""
 
-    def __init__(self, start: HierarchicalHTM, size: int = 248) -> None:
+    def __init__(self, start: HierarchicalHTM, size: int = 124) -> None:
         self.start, self.size = start, size
         self.runs: dict[tuple[str, str], Run] = {}
         self.patterns = cache(lambda epoch: sdigit.moved_set(UPRIGHT + size, epoch=epoch)[UPRIGHT:])

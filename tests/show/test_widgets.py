@@ -10,6 +10,7 @@ from PIL import Image
 
 from htmlib import Store, show
 from htmlib.model.geometry import Architecture, architectures
+from htmlib.model.merging import cut
 from htmlib.show.lab import Lab
 from htmlib.show.playground import Playground
 from htmlib.study import incremental, recipes
@@ -51,6 +52,16 @@ def test_next_error_visits_every_error_and_counts_from_1(flat_model, digits):
     button.click()
     assert number.value == 31
     assert show.nodes.Explanation(flat_model, digits.test, np.array([])).widget().children[0].children[-1].disabled
+
+
+def test_the_lens_shows_the_models_own_groups_or_says_that_it_does_not(flat_model, digits, monkeypatch):
+    lens = show.nodes.NodeLens(flat_model, digits.train)
+    node = lens.nodes[lens.middle]
+    assert np.array_equal(lens.pooled(lens.middle)[0], node.coincidences) and not lens.note
+    assert np.array_equal(cut(lens.merges(lens.middle, flat_model.transition_memory), node.n_groups), node.table.col)
+    monkeypatch.setattr(show.nodes, "MOST_FRAMES", 500)
+    figure = show.nodes.NodeLens(flat_model, digits.train).figure(lens.middle, 4, 10)
+    assert f"of the {len(digits.train)} images" in figure.axes[0].get_xlabel()
 
 
 def test_a_turned_digit_is_shifted_straight_across():
