@@ -32,7 +32,7 @@ def draw_coverage(axes: Axes, architecture: Architecture, side: int | None = Non
 def coverages(chosen: Sequence[Architecture], side: int | None = None, columns: int = 7) -> Figure:
     """`draw_coverage` for several architectures."""
     rows = max(math.ceil(len(chosen) / columns), 1)
-    figure, grid = panels(rows, columns, (9, rows * (9 / columns + 0.4)), squeeze=False)
+    figure, grid = panels(rows, columns, (9, rows * (9 / columns + 0.4) + 0.3), squeeze=False)
     for axes, architecture in zip(grid.flat, chosen, strict=False):
         draw_coverage(axes, architecture, side)
     for axes in grid.flat[len(chosen) :]:
