@@ -170,7 +170,9 @@ def imagine(
     `commit`, each node believes in its likeliest coincidence alone.
     """
     if network.top.exponents is not None:
-        raise ValueError('Soft coincidences send no probabilities down; imagine with the preset "tuples" or a paper\'s.')
+        raise ValueError(
+            'Soft coincidences send no probabilities down; imagine with the preset "tuples" or a paper\'s.'
+        )
 
     def believe(node: Node, activation: np.ndarray, message: np.ndarray) -> np.ndarray:
         beliefs = belief(node, activation, message / message.max(0))

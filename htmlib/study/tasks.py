@@ -45,7 +45,7 @@ def _replay(parts: Sequence[Split], seed: int) -> Iterator[Any]:
     memory = Memory(first.images[kept], first.labels[kept])
     for part in later:
         images, labels = np.r_[memory.images, part.images], np.r_[memory.classes, part.labels]
-        shown = balanced(labels, round(lessons.LESSON_SHARE * len(part) * default_passes(len(part), True)), rng)
+        shown = balanced(labels, round(lessons.NEW_CLASS_SHARE * len(part) * default_passes(len(part), True)), rng)
         model.go_on(images[shown], labels[shown], 1, lessons.LESSON_PACES[1][-1], rng)
         memory = memory.after(part.images, part.labels, rng)
         model.go_on(memory.images, memory.classes, lessons.REVIEW_PASSES, lessons.REVIEW_PACE, rng)

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from htmlib.model.classifier import N_EXAMPLES, ImageClassifier
-from htmlib.model.hierarchy.lessons import Teacher
+from htmlib.model.hierarchy.lessons import LESSON_SHARE, NEW_CLASS_SHARE, Teacher
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import all_classes, grown, places, widened
 from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
@@ -165,7 +165,8 @@ class Learner(ImageClassifier, Refinement, Pretraining):
         is_lesson = is_new.any() or (has_doubled and self.rehearse)
         if is_lesson:
             count = len(images) + has_doubled * len(memory.images)
-            teacher.lesson(images, classes, rehearsed, self._budget(count), self.n_seen_)
+            share = LESSON_SHARE if has_doubled else NEW_CLASS_SHARE
+            teacher.lesson(images, classes, rehearsed, round(share * self._budget(count)), self.n_seen_)
             self.n_studied_, self.distortion_ = self.n_seen_ + len(images), teacher.steering.in_use
         else:
             teacher.touch(images, classes, rehearsed)

@@ -14,7 +14,7 @@ from htmlib.model.network import Network
 
 TOUCH_PACES = (200, 1000), (0.05, 0.25)  # for so many new images, a touch uses this share of Adam's rates
 LESSON_PACES = (50, 500), (0.2, 0.4)  # and a lesson this, once the network knows more than it remembers
-LESSON_SHARE = 0.45  # of the images that `fit` would show
+LESSON_SHARE, NEW_CLASS_SHARE = 0.45, 0.35  # of the images that `fit` would show
 LEAST_SHOWN = 12_000
 REVIEW_PASSES, REVIEW_PACE = 10, 0.1
 ROUNDS = 0.4, 0.7, 1.0  # the share of the unnamed tracks that each round of watching takes the network's word for
@@ -47,7 +47,7 @@ class Teacher:
         pace = float(np.interp(len(images), *LESSON_PACES)) if seen > N_EXAMPLES else 1.0
         if memory:
             images, classes = np.r_[memory.images, images], np.r_[memory.classes, classes]
-        budget = max(round(LESSON_SHARE * budget), LEAST_SHOWN)
+        budget = max(budget, LEAST_SHOWN)
         passes = int(np.clip(budget // len(images), 1, 10))
         shown = balanced(classes, budget // passes, self.rng)
         self.teach(images[shown], classes[shown], passes, pace)
@@ -70,7 +70,7 @@ class Teacher:
         def learn(share: float) -> None:
             named = classes != spreading.NONE
             count = round(share * budget(len(known.images) + named.sum()))
-            self.lesson(frames[named], classes[named], known, count, seen)
+            self.lesson(frames[named], classes[named], known, round(LESSON_SHARE * count), seen)
 
         if not unnamed.all():
             learn(0.5 if unnamed.any() else 1.5)

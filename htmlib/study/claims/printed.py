@@ -168,10 +168,10 @@ def _groups(store: Store) -> Iterator[Claim]:
         gain("What both together lose", paper.accuracy[variable] - paper.accuracy[sparse], end[variable], end[sparse]),
         Check("With both, the denser level (%)", "<", 5, costs.loc[sparse, ["density_1", "density_2"]].max()),
         Check("With both, the extra time that is left (%)", "<", 50, 100 * extra[sparse] / extra[variable]),
-        ratio("Time of variable over tpg 50 alone", "seconds", variable, "tpg 50"),
+        ratio("Time of variable groups over the strongest 50% alone", "seconds", variable, "tpg 50"),
         *(density("tpg 50", level) for level in (1, 2)),
         table=[accuracy(f"Table 3: {arm}", paper.accuracy[arm], end[arm]) for arm in paper.index[2:]],
-        cause="tpg thins only the gradient, and our passes through dense tables cost as much as before",
+        cause="learning from the strongest activations thins only the gradient, and our passes through dense tables cost as much as before",
     )
 
 
