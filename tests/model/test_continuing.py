@@ -43,6 +43,11 @@ def test_a_small_first_batch_does_not_cripple_the_model(digits, first):
     assert score(model.partial_fit(rest.images, rest.labels), digits.test) > score(fresh, digits.test) - 0.02
 
 
+def test_a_small_first_batch_leaves_room_for_larger_things(few):
+    small = np.pad(few.images[:, ::2, ::2], [(0, 0), (10, 10), (10, 10)])
+    assert HierarchicalHTM(epochs=0).partial_fit(small, few.labels).network_.shape == (28, 28)
+
+
 def crosses(count, rng):
     images = []
     for _ in range(count):

@@ -71,10 +71,12 @@ class Learner(ImageClassifier, Refinement, Pretraining):
         """How many images `fit` would show, in all its passes through `count`."""
         return count * self._passes(count)
 
-    def _learn(self, images: np.ndarray, classes: np.ndarray, clips: Sequence[np.ndarray] = ()) -> Network:
+    def _learn(
+        self, images: np.ndarray, classes: np.ndarray, clips: Sequence[np.ndarray] = (), crop: bool = True
+    ) -> Network:
         """Pretrain level by level on movies, then refine on the images and on what their labels spread to."""
         rng, weights = self._rng(), self._weights(classes)
-        network = pretrain(images, classes, self, rng, self.n_jobs, clips)
+        network = pretrain(images, classes, self, rng, self.n_jobs, clips, crop)
         network.priors = np.bincount(classes, weights) / weights.sum()
         steering = Steering(self.distortion, self.tolerated_errors)
         steering.keep_unseen(classes, rng)
@@ -192,7 +194,9 @@ class Learner(ImageClassifier, Refinement, Pretraining):
             draft._admit(labels)
             draft._update(images, places(draft.classes_, labels))
         else:
-            draft.network_ = draft._learn(*draft._training_set(X, y, fewest_classes=1))
+            images, numbers = draft._training_set(X, y, fewest_classes=1)
+            is_telling = len(images) >= N_EXAMPLES  # a few images do not show how far later ones will reach
+            draft.network_ = draft._learn(images, numbers, crop=is_telling)
         if classes is not None:
             draft._admit(column_or_1d(classes))
         self.__dict__ = draft.__dict__

@@ -186,13 +186,14 @@ class _Builder:
         self.add([Node(children, stored, normalise(counts).toarray())])
 
 
-def _geometry(images: np.ndarray, settings: Pretraining) -> tuple[int, tuple[tuple[int, int], ...]]:
+def _geometry(images: np.ndarray, settings: Pretraining, crop: bool) -> tuple[int, tuple[tuple[int, int], ...]]:
     """The retina and the levels. A soft network leaves some room around the bulk of the ink."""
     if not isinstance(settings.levels, str):
         return settings.retina or max(images.shape[1:]), settings.levels
+    side = inked_side(images) if crop else max(images.shape[1:])
     if settings.soft:
-        return soft_hierarchy_for(settings.retina or max(inked_side(images), inked_side(images, 0.95) + 2))
-    return hierarchy_for(settings.retina or inked_side(images))
+        return soft_hierarchy_for(settings.retina or max(side, inked_side(images, 0.95) + 2))
+    return hierarchy_for(settings.retina or side)
 
 
 def _scramble(network: Network, rng: np.random.Generator) -> None:
@@ -217,12 +218,14 @@ def pretrain(
     rng: np.random.Generator,
     n_jobs: int | None = -1,
     clips: Sequence[np.ndarray] = (),
+    crop: bool = True,
 ) -> Network:
     """Learn coincidences and temporal groups without labels, then count the top node's winners by class.
 
     Real `clips` take the place of movies made from the images. With no images, the top node groups by time too.
+    `crop` leaves an empty border out of the retina.
     """
-    retina, levels = _geometry(np.concatenate([images, *clips]) if clips else images, settings)
+    retina, levels = _geometry(np.concatenate([images, *clips]) if clips else images, settings, crop)
     first, *middle, top = wiring(retina, levels)
     images = frame(images, (retina, retina))
     chosen = choose_patterns(classes, settings.n_patterns, rng) if len(images) else classes
