@@ -9,11 +9,11 @@ dependencies:
   - filelock>=3.13
   - ipykernel>=6.29
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2
-  - latex2mathml>=3.77
   - matplotlib-base>=3.9
-  - nbconvert-core>=7.16.6
+  - myst-nb>=1.3
   - numba>=0.61
   - numpy>=2.2
   - pandas>=2.2
@@ -22,8 +22,11 @@ dependencies:
   - pooch>=1.8
   - scikit-learn>=1.8
   - scipy>=1.14
+  - sphinx>=8.1
+  - sphinx-book-theme>=1.1.4
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip
   - pip:
+      - sphinx-mathjax-offline>=0.0.2
       - --editable .

@@ -23,7 +23,7 @@ ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})  # so that a ro
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from htmlib.batch.running import run_series  # papermill and nbconvert take a second to import
+    from htmlib.batch.running import run_series  # papermill and Sphinx take a second to import
 
     run_series(
         arguments.notebooks,

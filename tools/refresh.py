@@ -61,10 +61,10 @@ def main() -> None:
         (WORK / "results").mkdir(exist_ok=True)
         if not (link := WORK / dataset / "results").is_symlink():  # the rows on MNIST and SDIGIT serve both runs
             link.symlink_to(WORK / "results")
-        run_series(arguments.notebooks, dataset, WORK / dataset, arguments.recompute, {}, TIMEOUT)
+        run_series(arguments.notebooks, dataset, WORK / dataset, arguments.recompute, {}, TIMEOUT, book=False)
     if new_tables():
         ship_results(replace=arguments.recompute)
-        run_series(arguments.notebooks, "usps", WORK / "usps", False, {}, TIMEOUT)
+        run_series(arguments.notebooks, "usps", WORK / "usps", False, {}, TIMEOUT, book=False)
     for source in choose_notebooks(arguments.notebooks):
         ship_notebook(source)
     shutil.copytree(

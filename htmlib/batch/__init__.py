@@ -1,1 +1,1 @@
-"""`htmlib run`: the notebooks through papermill, and then as web pages."""
+"""`htmlib run`: the notebooks through papermill."""

@@ -8,18 +8,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import nbformat
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
-from htmlib.batch.pages import publish, write_index
 from htmlib.batch.parameters import parse_parameters
+from htmlib.book.building import build_book, standing_pages
 from htmlib.data.loading import NAMED, load_dataset
+from htmlib.runtime.threads import IN_BATCH
+from htmlib.show import slides
 from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import scorecard, summary
 from htmlib.study.spreadsheets import guarded
 from htmlib.study.store import Store, shipped
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class NotebookFailed(ValueError):
@@ -46,10 +51,24 @@ def _failure(notebook: nbformat.NotebookNode, error: Exception, timeout: int) ->
     return f"cell [{index + 1}], `{cells[index].source.splitlines()[0]}`: {cause}"
 
 
-def execute(source: Path, out: Path, parameters: dict[str, Any], timeout: int) -> None:
-    """Run a notebook and write it and its HTML under `out`, as far as it got."""
-    target = out / source.name
-    with TemporaryDirectory() as scratch:
+def _is_progress(output: nbformat.NotebookNode) -> bool:
+    return output.get("name") == "stderr" and ("\r" in output.text or not output.text.strip())
+
+
+def _keep(notebook: nbformat.NotebookNode, target: Path) -> None:
+    """Write an executed notebook, without what only a live kernel can show: widget state and progress bars."""
+    notebook.metadata.pop("widgets", None)
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
+        for output in cell.outputs:
+            output.get("data", {}).pop(WIDGET_VIEW, None)
+    Outputs(target.parent).write(target.name, nbformat.writes(notebook).encode())
+
+
+def execute(source: Path, out: Path, parameters: dict[str, Any], timeout: int, for_book: bool = False) -> None:
+    """Run a notebook and write it under `out`, as far as it got. `for_book` has its widgets draw their slides."""
+    target, for_kernel = out / source.name, {IN_BATCH: "1", slides.WANTED: "1" if for_book else ""}
+    with TemporaryDirectory() as scratch, patch.dict(os.environ, for_kernel):
         draft = Path(scratch) / source.name
         try:
             papermill.execute_notebook(
@@ -62,15 +81,21 @@ def execute(source: Path, out: Path, parameters: dict[str, Any], timeout: int) -
                 extra_arguments=["--log-level=CRITICAL"],
             )
         except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:
-            publish(notebook := nbformat.read(draft, 4), target)
+            _keep(notebook := nbformat.read(draft, 4), target)
             raise NotebookFailed(f"{target} failed in {_failure(notebook, error, timeout)}") from error
-        publish(nbformat.read(draft, 4), target)
+        _keep(nbformat.read(draft, 4), target)
 
 
 def run_series(
-    numbers: Sequence[str], dataset: str, out: Path | None, recompute: bool, given: Mapping[str, str], timeout: int
+    numbers: Sequence[str],
+    dataset: str,
+    out: Path | None,
+    recompute: bool,
+    given: Mapping[str, str],
+    timeout: int,
+    book: bool = True,
 ) -> None:
-    """Run the chosen notebooks in order, write an index page, and print the scorecard."""
+    """Run the chosen notebooks in order, build the book, and print the scorecard."""
     notebooks = choose_notebooks(numbers)
     parameters = parse_parameters(notebooks, given)
     data = load_dataset(dataset)
@@ -78,7 +103,7 @@ def run_series(
         raise ValueError(f"--out {out} would overwrite the notebooks themselves; choose another folder.")
     outputs = Outputs.claim(data, out)
     out = outputs.folder.absolute()
-    outputs.check("index.html", *(notebook.stem + suffix for notebook in notebooks for suffix in (".ipynb", ".html")))
+    outputs.check(*standing_pages(), *(path.stem + suffix for path in notebooks for suffix in (".ipynb", ".html")))
     print(f"{data}\nWriting to {out}", flush=True)
     for noisy in ("papermill", "asyncio"):  # they log tracebacks of failures and of Ctrl-C, which we report in a line
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
@@ -90,10 +115,13 @@ def run_series(
     try:
         for notebook, own in zip(notebooks, parameters, strict=True):
             start = time.perf_counter()
-            execute(notebook, out, common | own, timeout)
+            execute(notebook, out, common | own, timeout, book)
             print(f"{notebook.name}: {time.perf_counter() - start:.0f} s", flush=True)
     finally:
-        card = scorecard(Store(out / "results", recompute))
+        card = scorecard(store := Store(out / "results", recompute))
         outputs.write("tables/scorecard.csv", guarded(card).to_csv(index=False).encode())
-        write_index(out, data.title, choose_notebooks([]), card)
-    print(f"\n{summary(card)}\n\nOpen {out / 'index.html'}")
+        if book:
+            build_book(outputs, choose_notebooks([]), data.title, store)
+    print(f"\n{summary(card)}")
+    if book:
+        print(f"\nOpen {out / 'index.html'}")

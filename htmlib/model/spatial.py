@@ -64,7 +64,7 @@ def _lift(pixels: np.ndarray, field: np.ndarray, scale: int, lifted: np.ndarray)
 def lift(pixels: np.ndarray, field: np.ndarray | None = None, *, stored: bool = False) -> np.ndarray:
     """Extend patches so that `lift(c, stored=True) @ lift(x).T` holds their squared distances.
 
-    A patch x becomes (x, |x|², 1) and a stored patch c becomes (-2c, 1, |c|²). For integer pixels the
+    A patch x becomes (x, ‖x‖², 1) and a stored patch c becomes (-2c, 1, ‖c‖²). For integer pixels the
     product is exact, so BLAS gives the same bits on any machine. `field` picks columns of `pixels`.
     """
     field = np.arange(pixels.shape[1]) if field is None else field

@@ -1,5 +1,7 @@
 """Sharing a loop among threads, block by block, with a progress bar."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,10 +13,14 @@ from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+IN_BATCH = "HTMLIB_BATCH"  # set in the environment of notebooks whose stderr goes on to a terminal
+
 
 def progress(items: Iterable, label: str | None, total: int | None = None) -> Iterable:
     """Show a bar once a labelled loop has run for three seconds. `TQDM_DISABLE=1` hides all bars."""
-    return tqdm(items, label, total, leave=False, delay=3, mininterval=1) if label else items
+    in_jupyter = type(sys.stderr).__module__.startswith("ipykernel") and not os.environ.get(IN_BATCH)
+    stream = sys.stdout if in_jupyter else sys.stderr  # Jupyter paints stderr red, even once a bar is wiped
+    return tqdm(items, label, total, file=stream, leave=False, delay=3, mininterval=1) if label else items
 
 
 @cache

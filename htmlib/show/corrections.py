@@ -32,6 +32,7 @@ class Corrections:
         if model not in _TAUGHT or _TAUGHT[model][1][-1]["network_"] is not model.network_:
             _TAUGHT[model] = [], [dict(vars(model))]  # `correct` replaces arrays and never edits them
         self.lessons, self.states = _TAUGHT[model]
+        self.first_classes = self.states[0]["classes_"].astype(str)
         self._teach(self._read())
 
     def __len__(self) -> int:
@@ -44,10 +45,10 @@ class Corrections:
         try:
             with np.load(self.path) as kept:
                 lessons = list(zip(kept["images"], kept["labels"].tolist(), strict=True))
+                first = kept.get("classes", np.r_[self.first_classes, kept["labels"]])  # older files name no classes
         except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
             raise ValueError(f"{self.path} is no file of corrections; move it away.") from error
-        known = set(self.model.classes_.astype(str))
-        if any(image.shape != self.model.image_shape_ or label not in known for image, label in lessons):
+        if set(first) != set(self.first_classes) or any(image.shape != self.model.image_shape_ for image, _ in lessons):
             raise ValueError(f"{self.path} holds corrections for another model; keep this one's in another file.")
         return lessons
 
@@ -57,15 +58,23 @@ class Corrections:
         del self.lessons[shared:], self.states[shared + 1 :]
         self.model.__dict__.update({name: value for name, value in self.states[-1].items() if name.endswith("_")})
         for image, label in progress(lessons[shared:], "corrections"):
-            self.model.correct(image, self.model.classes_[self.model.classes_.astype(str) == label][0])
+            known = {str(name): name for name in self.model.classes_}
+            self.model.correct(image, known.get(label, label))
             self.lessons.append((image, label))
             self.states.append(dict(vars(self.model)))
 
     def _keep(self, lessons: list[Lesson]) -> None:
-        if self.path:
-            with atomic_write(self.path) as draft, draft.open("wb") as file:
-                np.savez(file, images=[image for image, _ in lessons], labels=[label for _, label in lessons])
-        self._teach(lessons)
+        """Learn first, so that the file never holds a lesson that the model refuses."""
+        before = list(self.lessons)
+        try:
+            self._teach(lessons)
+            if self.path:
+                images, labels = [image for image, _ in lessons], [label for _, label in lessons]
+                with atomic_write(self.path) as draft, draft.open("wb") as file:
+                    np.savez(file, images=images, labels=np.array(labels, str), classes=self.first_classes)
+        except (OSError, ValueError):
+            self._teach(before)
+            raise
 
     def add(self, image: np.ndarray, label: Any) -> None:
         self._keep([*self._read(), (image, str(label))])

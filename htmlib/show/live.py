@@ -2,6 +2,7 @@
 
 import html
 import io
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
+
+from htmlib.show.slides import NO_SLIDES, SLIDES, WANTED, slides
 
 _LOOK: dict[str, Any] = {"style": {"description_width": "initial"}}
 
@@ -44,6 +47,14 @@ class View(ipw.VBox):
     def __repr__(self) -> str:
         return "(An interactive view appears here when the notebook runs in JupyterLab.)"
 
+    def slides(self) -> dict[str, Any]:
+        """What the book shows in this widget's place. With no slides, it says how to open the notebook."""
+        return NO_SLIDES
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | {SLIDES: self.slides()} if os.environ.get(WANTED) else bundle
+
 
 class Live(View):
     """Calls `draw` with the values of `controls`. It gives a figure, or a figure and a caption."""
@@ -60,17 +71,24 @@ class Live(View):
 
     def say(self, text: str) -> None:
         """Show plain text under the picture."""
-        self.caption.value = f"<pre>{html.escape(text)}</pre>"
+        self.caption.value = f'<pre style="white-space:pre-wrap;overflow-wrap:anywhere">{html.escape(text)}</pre>'
+
+    def _paint(self, **values: Any) -> tuple[np.ndarray, str]:
+        drawn = self.draw(**values)
+        figure, caption = drawn if isinstance(drawn, tuple) else (drawn, "")
+        return _snapshot(figure), caption
 
     def refresh(self, _: Any = None) -> None:
         """Draw again with the controls' present values."""
         self.say("Working…")
         try:
-            drawn = self.draw(**{name: control.value for name, control in self.controls.items()})
+            pixels, caption = self._paint(**{name: control.value for name, control in self.controls.items()})
         except ValueError as error:  # a callback's exception would only reach the log
             return self.say(str(error))
-        figure, caption = drawn if isinstance(drawn, tuple) else (drawn, "")
-        pixels, packed = _snapshot(figure), io.BytesIO()
-        Image.fromarray(pixels).save(packed, "png", compress_level=1)
+        Image.fromarray(pixels).save(packed := io.BytesIO(), "png", compress_level=1)
         self.picture.width, self.picture.value = pixels.shape[1], packed.getvalue()
         self.say(caption)
+
+    def slides(self) -> dict[str, Any]:
+        """A grid of states. A subclass has none, since it keeps a state that its controls do not describe."""
+        return slides(self.controls, self._paint) if type(self) is Live and self.controls else NO_SLIDES

@@ -1,9 +1,11 @@
 """Draw or upload a character, see what the model makes of it, and put it right."""
 
 import base64
+import html
 import io
 import os
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,37 +13,87 @@ import anywidget
 import ipywidgets as ipw
 import numpy as np
 import traitlets
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
+from htmlib.data.dataset import Dataset
+from htmlib.data.finding import listed
+from htmlib.data.loading import load_dataset
 from htmlib.data.pictures import Reader
 from htmlib.imaging import rescale
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.show.corrections import Corrections
 from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars
-from htmlib.show.style import draw_tiles, panels, redraw
+from htmlib.show.style import BLUE, GREY, draw_tiles, panels, redraw
+
+LONGEST_NAME = 12  # characters of a class name in a figure
+MOST_BARS = 10
 
 
 class Pad(anywidget.AnyWidget):
-    """A canvas whose `drawing` is a PNG in base 64; setting it to nothing wipes the canvas."""
+    """A canvas whose `drawing` is a PNG in base 64; setting it to nothing wipes the canvas.
+
+    An upload arrives as a message with the file's name, and with its content unless that could not be sent.
+    """
 
     _esm = Path(__file__).with_name("pad.js").read_text(encoding="utf-8")
     drawing = traitlets.Unicode().tag(sync=True)
 
 
-def reading(model: HierarchicalHTM, image: np.ndarray | None, row: np.ndarray | None = None) -> Figure:
-    """The image that the model saw, if any, and its belief in each class."""
-    left, right = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])[1] if row is None else map(redraw, row)
-    shown = np.zeros((1, *model.image_shape_)) if image is None else rescale(image[None], model.pixel_range_)
-    beliefs = np.zeros(len(model.classes_)) if image is None else model.predict_proba(image[None])[0]
-    draw_tiles(left, shown, 1, "What the model saw")
-    draw_bars(right, model.classes_, beliefs, "belief")
+def legible(classes: Iterable) -> list[str]:
+    """Class names that fit in a figure. One that its font cannot write becomes its place in the list.
+
+    >>> legible([7, "a very long name indeed", "猫"])
+    ['7', 'a very…ndeed', 'class 3']
+    """
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    names = [name if len(name) <= LONGEST_NAME else f"{name[:6]}…{name[-5:]}" for name in map(str, classes)]
+    return [
+        name
+        if names.count(name) == 1 and all(font.get_char_index(ord(letter)) for letter in name)
+        else f"class {place}"
+        for place, name in enumerate(names, 1)
+    ]
+
+
+def reading(model: HierarchicalHTM, image: np.ndarray) -> Figure:
+    """The image that the model saw, and its belief in each class."""
+    figure, (left, right) = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])
+    draw_tiles(left, rescale(image[None], model.pixel_range_), 1, "What the model saw")
+    draw_bars(right, legible(model.classes_), model.predict_proba(image[None])[0], "belief")
     right.set(ylim=(0, 1))
-    return left.figure
+    return figure
+
+
+def belief_bars(classes: np.ndarray, beliefs: np.ndarray) -> str:
+    """The likeliest classes as bars in HTML, since a browser can write a name of any length and in any script."""
+    rows = [
+        f'<bdi style="overflow-wrap:anywhere;text-align:right">{html.escape(str(classes[index]))}</bdi>'
+        f'<span style="width:{beliefs[index]:.0%};background:{GREY if rank else BLUE};height:1em"></span>'
+        f"<span>{beliefs[index]:.0%}</span>"
+        for rank, index in enumerate(np.argsort(-beliefs)[:MOST_BARS])
+    ]
+    grid = "display:grid;grid-template-columns:fit-content(50%) 1fr 3em;gap:4px 8px;align-items:center;line-height:1.4"
+    return f'<div style="{grid}">{"".join(rows)}</div>'
+
+
+def load_own(folder: str | os.PathLike) -> Dataset:
+    """`load_dataset` for a folder that a visitor names, with plain words for what most often goes wrong."""
+    path = Path(folder).expanduser()
+    if not path.exists():
+        start = "" if path.is_absolute() else f" A relative path starts from {Path.cwd()}; try the whole path."
+        raise FileNotFoundError(f"There is no folder {folder}.{start}")
+    own = load_dataset(path)
+    if len(own.classes) < 2:
+        raise ValueError(f"Only the class {own.classes[0]} has pictures, and it takes two. {own.note}")
+    if untested := np.setdiff1d(own.classes, own.test.labels).tolist():
+        print(f"No picture is left over to test {listed(list(map(str, untested)))}. Give each class five or more.")
+    return own
 
 
 class Playground(View):
-    """A drawing pad and an upload button for a fitted model. Corrections change that model.
+    """A drawing pad and an upload button for a fitted model. Corrections change that model, and may add classes.
 
     Given a file to `keep` them in, they outlast the kernel: the next playground with that file learns them again.
     """
@@ -49,41 +101,56 @@ class Playground(View):
     def __init__(self, model: HierarchicalHTM, keep: str | os.PathLike | None = None) -> None:
         self.model, self.reader, self.corrections = model, Reader(like=model), Corrections(model, keep)
         self.image, self.is_empty = np.zeros(model.image_shape_), True
-        self.row = panels(1, 2, (6, 2.5), width_ratios=[1, 1.6])[1]
-        self.pad, self.upload = Pad(), ipw.FileUpload(accept="image/*", description="Upload")
+        self.axes, self.pad = panels(size=(2.3, 2.4))[1], Pad()
         self.clear = _button("Clear", "eraser", self._wipe)
         self.teach = _button("Learn it", "check", self._learn)
         self.undo = _button("Undo", "undo", lambda: self._change(self.corrections.undo))
         self.forget = _button("Forget all", "trash", lambda: self._change(self.corrections.clear))
-        self.label = choice("It is really", model.classes_.tolist())
-        self.label.value, self.count = None, ipw.Label()
+        self.label, self.count = choice("It is really", []), ipw.Label()
+        self.new_class = ipw.Text(description="or a new class", placeholder="its name")
+        self.new_class.style.description_width = "initial"
+        self.bars = ipw.HTML(layout=ipw.Layout(width="260px"))
         self.view = Live(self._draw)
+        self.view.layout.width = "240px"
         self.pad.observe(self._drawn, "drawing")
-        self.upload.observe(self._uploaded, "value")
-        self.label.observe(self._enable, "value")
+        self.pad.on_msg(self._uploaded)
+        for control in self.label, self.new_class:
+            control.layout.width = "240px"
+            control.observe(self._enable, "value")
         rows = (
-            [self.pad, self.view],
-            [self.clear, self.upload, self.label, self.teach],
-            [self.undo, self.forget, self.count],
+            [self.pad, self.view, self.bars],
+            [self.label, self.new_class, self.teach],
+            [self.clear, self.undo, self.forget, self.count],
         )
         super().__init__([ipw.HBox(row, layout=ipw.Layout(flex_flow="row wrap")) for row in rows])
 
+    @property
+    def truth(self) -> Any:
+        """What the visitor says the picture is: a typed name, or else the chosen class, or None."""
+        return unicodedata.normalize("NFC", self.new_class.value.strip()) or self.label.value
+
     def _enable(self, _: Any = None) -> None:
-        self.teach.disabled = self.is_empty or self.label.value is None
+        self.teach.disabled = self.is_empty or self.truth is None
         self.forget.disabled = not len(self.corrections)
         self.undo.disabled = not len(self.corrections) and not self.corrections.cleared
         self.count.value = f"Corrections kept: {len(self.corrections)}"
 
     def _draw(self) -> tuple[Figure, str]:
+        model, image = self.model, self.image[None]
+        # A label was given for one picture, and never passes to the next.
+        self.label.options, self.label.value, self.new_class.value = model.classes_.tolist(), None, ""
         self._enable()
-        figure = reading(self.model, None if self.is_empty else self.image, self.row)
+        seen = np.zeros_like(image) if self.is_empty else rescale(image, model.pixel_range_)
+        draw_tiles(redraw(self.axes), seen, 1, "What the model saw")
         if self.is_empty:
-            return figure, "Draw one character, or upload a picture of one."
-        return figure, f"I read {self.model.predict(self.image[None])[0]}"
+            self.bars.value = ""
+            return self.axes.figure, "Draw one character, or upload a picture of one."
+        beliefs = model.predict_proba(image)[0]
+        self.bars.value = belief_bars(model.classes_, beliefs)
+        return self.axes.figure, f"I read {model.classes_[beliefs.argmax()]}"
 
     def _show(self, image: np.ndarray, is_empty: bool = False) -> None:
-        """A label was chosen for one picture, and never passes to the next."""
-        self.image, self.is_empty, self.label.value = image, is_empty, None
+        self.image, self.is_empty = image, is_empty
         self.view.refresh()
 
     def read(self, picture: bytes, name: str) -> None:
@@ -93,17 +160,24 @@ class Playground(View):
         try:
             self._show(self.reader(file))
         except ValueError as error:
-            self._wipe()
-            self.view.say(str(error))
+            self._refuse(str(error))
+
+    def _refuse(self, reason: str) -> None:
+        self._wipe()
+        self.view.say(reason)
 
     def _drawn(self, change: Any) -> None:
         if change.new:
             self.read(base64.b64decode(change.new), "The drawing")
 
-    def _uploaded(self, change: Any) -> None:
-        for file in change.new:
-            self.pad.drawing = ""
-            self.read(bytes(file["content"]), file["name"])
+    def _uploaded(self, _: Pad, message: dict, contents: list) -> None:
+        self.pad.drawing = ""
+        if contents:
+            self.read(bytes(contents[0]), message["name"])
+        else:
+            self._refuse(
+                f"{message['name']} is too large to send, and the browser cannot shrink it. Try a JPEG or PNG."
+            )
 
     def _wipe(self) -> None:
         self.pad.drawing = ""
@@ -111,7 +185,7 @@ class Playground(View):
 
     def _learn(self) -> None:
         if not self.teach.disabled:
-            self._change(lambda: self.corrections.add(self.image, self.label.value))
+            self._change(lambda: self.corrections.add(self.image, self.truth))
 
     def _change(self, action: Callable[[], None]) -> None:
         self.view.say("Learning…")

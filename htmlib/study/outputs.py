@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,20 +75,30 @@ class Outputs:
         content = page.read_bytes() if page.is_file() and page.name not in files else b""
         return bool(FIRST_FIGURE.match(content) or FIRST_PAGE.search(content))
 
-    def check(self, *names: str) -> None:
-        """Refuse if any of these files is there, and is not as htmlib left it."""
+    def taken(self, *names: str) -> list[str]:
+        """Those of these files that are there, and are not as htmlib left them."""
         with self._ledger() as ledger:
-            if taken := [name for name in names if not self._is_free(name, ledger["files"])]:
-                raise ValueError(
-                    f"{self.folder / taken[0]} was not written by htmlib, or has been changed since, and will not be "
-                    "replaced. Move it away, or choose another folder."
-                )
+            return [name for name in names if not self._is_free(name, ledger["files"])]
+
+    def check(self, *names: str) -> None:
+        """Refuse if any of these files is taken."""
+        if taken := self.taken(*names):
+            raise ValueError(
+                f"{self.folder / taken[0]} was not written by htmlib, or has been changed since, and will not be "
+                "replaced. Move it away, or choose another folder."
+            )
 
     def write(self, name: str, content: bytes) -> None:
-        """Write a file whole. The ledger has both the old and the new hash first, in case this is killed."""
-        self.check(name)
-        path = self.folder / name
+        """Write a file whole."""
+        self.write_all({name: content})
+
+    def write_all(self, files: Mapping[str, bytes]) -> None:
+        """Write files, or none if one is taken. The ledger has the old and the new hashes first, in case of a kill."""
+        self.check(*files)
+        old = {name: [_hash(path.read_bytes())] if (path := self.folder / name).exists() else [] for name in files}
         with self._ledger() as ledger:
-            ledger["files"][name] = [_hash(content), *([_hash(path.read_bytes())] if path.exists() else [])]
-        with atomic_write(path) as draft:
-            draft.write_bytes(content)
+            ledger["files"] |= {name: [_hash(content), *old[name]] for name, content in files.items()}
+        for name, content in files.items():
+            if old[name] != [_hash(content)]:
+                with atomic_write(self.folder / name) as draft:
+                    draft.write_bytes(content)
