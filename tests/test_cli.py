@@ -12,6 +12,7 @@ from stopping import posix_only
 from htmlib import SingleLevelHTM
 from htmlib.batch import running
 from htmlib.cli import main
+from htmlib.study.outputs import Outputs
 
 
 def refusal(capsys, *arguments):
@@ -23,17 +24,20 @@ def refusal(capsys, *arguments):
 
 @pytest.fixture
 def series(tmp_path, monkeypatch):
-    """A series of one small notebook, run from an empty folder."""
+    """A series of two small notebooks, run from an empty folder."""
     parameters = 'dataset = ""\nout = ""\nrecompute = False\nloud = True\nn_groups = 1\npause = 0.0'
     cells = [
-        nbformat.v4.new_markdown_cell("# 00 · <Tiny>"),
+        nbformat.v4.new_markdown_cell(
+            "# 00 · Tiny\n\nSee [the next](01_next.ipynb) and [the API](../docs/api.md#stages)."
+        ),
         nbformat.v4.new_code_cell(parameters, metadata={"tags": ["parameters"]}),
-        nbformat.v4.new_code_cell("print(dataset, loud, n_groups)"),
+        nbformat.v4.new_code_cell("print(dataset, loud, n_groups, out)"),
         nbformat.v4.new_code_cell("__import__('time').sleep(pause)"),
     ]
     (tmp_path / "notebooks").mkdir()
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), tmp_path / "notebooks" / "00_tiny.ipynb")
+    for name, own in {"00_tiny": cells, "01_next": [nbformat.v4.new_markdown_cell("# 01 · Next"), cells[1]]}.items():
+        nbformat.write(nbformat.v4.new_notebook(cells=own, metadata=metadata), tmp_path / "notebooks" / f"{name}.ipynb")
     monkeypatch.setattr(running, "shipped", lambda name: tmp_path / name)
     monkeypatch.setenv("HTMLIB_DATA", str(tmp_path / "no data"))
     (tmp_path / "où ça").mkdir()
@@ -41,12 +45,34 @@ def series(tmp_path, monkeypatch):
     return tmp_path / "où ça"
 
 
-def test_without_usps_a_run_says_so_and_uses_digits(series, capsys):
-    main(["run", "-p", "loud", "false", "-p", "n_groups", "auto"])
-    said, out = capsys.readouterr(), series / "runs" / "digits"
-    assert "USPS is out of reach" in said.err and "Scorecard" in said.out
-    assert "digits False auto" in (out / "00_tiny.html").read_text(encoding="utf-8")
-    assert '<a href="00_tiny.html">00 · &lt;Tiny&gt;</a>' in (out / "index.html").read_text(encoding="utf-8")
+def text_of(path):
+    return path.read_text(encoding="utf-8")
+
+
+def test_without_usps_a_run_says_so_and_takes_over_a_folder_of_release_0_2_0(series, capsys):
+    (out := series / "runs" / "digits").mkdir(parents=True)
+    (out / "index.html").write_text("<title>htmlib on digits</title>", encoding="utf-8")
+    (out / "01_next.html").write_text('<nav><a href="index.html">↑ All notebooks</a></nav>', encoding="utf-8")
+    earlier = nbformat.read(series.parent / "notebooks" / "01_next.ipynb", 4)
+    earlier.metadata.papermill = {}
+    nbformat.write(earlier, out / "01_next.ipynb")
+    main(["run", "00", "-p", "loud", "false", "-p", "n_groups", "auto"])
+    said = capsys.readouterr()
+    assert "USPS is out of reach" in said.err and "Scorecard" in said.out and "the book" not in said.err
+    assert "digits False auto" in text_of(out / "00_tiny.html") and "All notebooks" not in text_of(out / "01_next.html")
+    assert '<a href="00_tiny.html">00 · Tiny</a>' in (index := text_of(out / "index.html")) and "partial" not in index
+    assert not Outputs(out).taken("01_next.ipynb", "01_next.html")
+
+
+def test_a_failed_run_is_marked_and_its_book_holds_no_dead_link_folder_or_users_markup(series, few, capsys):
+    np.savez(data := series / "<img src=x>{{ 1 }}.npz", x_train=few.images, y_train=few.labels)
+    said = refusal(capsys, "run", "--dataset", data, "--out", "book", "-p", "pause", "-1")
+    assert "00_tiny.ipynb failed in cell [4], `__import__('time').sleep(pause)`: ValueError" in said
+    index, chapter = text_of(series / "book" / "index.html"), text_of(series / "book" / "00_tiny.html")
+    assert "This run failed" in index and "1 of 2 chapters" in index and "own-&lt;img src=x&gt;{{ 1 }}" in index
+    assert "This chapter failed" in chapter and "must be non-negative" in chapter and "docs/api.html#stages" in chapter
+    for page in map(text_of, (series / "book").glob("*.html")):
+        assert "01_next." not in page and series.name not in page and "<img src=x" not in page
 
 
 @pytest.mark.parametrize(
@@ -60,7 +86,6 @@ def test_without_usps_a_run_says_so_and_uses_digits(series, capsys):
         (["-p", "n_groups", "1.5"], "n_groups cannot be"),
         (["-p", "pause", "auto"], "pause cannot be"),
         (["-p", "dataset", "usps"], "use --dataset"),
-        (["-p", "pause", "-1"], "00_tiny.ipynb failed in cell [4], `__import__('time').sleep(pause)`: ValueError"),
         (["-p", "pause", "60", "--timeout", "3"], "cell [4], `__import__('time').sleep(pause)`: it ran past 3 s"),
         (["--out", "../notebooks"], "overwrite the notebooks"),
     ],
@@ -106,10 +131,11 @@ def test_importing_compiles_nothing():
     assert len(counts) > 20 and not any(counts)
 
 
-def test_a_run_keeps_a_page_that_it_did_not_write(series, capsys):
-    (series / "index.html").write_text("mine", encoding="utf-8")
+@pytest.mark.parametrize("name", ["index.html", "search.html"])
+def test_a_run_keeps_a_page_that_it_did_not_write(series, capsys, name):
+    (series / name).write_text("mine", encoding="utf-8")
     assert "will not be replaced" in refusal(capsys, "run", "--dataset", "digits", "--out", series)
-    assert (series / "index.html").read_text(encoding="utf-8") == "mine"
+    assert text_of(series / name) == "mine" and not (series / "00_tiny.ipynb").exists()
 
 
 @posix_only

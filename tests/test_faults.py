@@ -74,7 +74,7 @@ def test_ctrl_c_in_a_notebook_ends_the_run_and_the_next_goes_on(tmp_path):
 
 def test_a_read_only_install_on_a_path_with_spaces_and_accents(tmp_path):
     install, work = tmp_path / "lecture seule é", tmp_path / "mes résultats"
-    for folder in ("htmlib", "notebooks", "data"):
+    for folder in ("htmlib", "notebooks", "data", "docs"):
         shutil.copytree(ROOT / folder, install / folder, ignore=shutil.ignore_patterns("__pycache__", "runs"))
     subprocess.run(["chmod", "-R", "a-w", install], check=True)
     work.mkdir()

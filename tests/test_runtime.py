@@ -3,6 +3,8 @@
 import ast
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -11,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import htmlib
 from htmlib.model.growing import grow_groups
 from htmlib.model.hsr import error_message
-from htmlib.runtime.threads import _blas, threads
+from htmlib.runtime.threads import IN_BATCH, _blas, threads
 
 
 def blas_threads():
@@ -41,3 +43,12 @@ def test_a_mistyped_name_runs_nothing_else():
         grow_groups(csr_array(np.ones((2, 2))), np.ones(2), "typo", 2)
     with pytest.raises(ValueError, match="'typo'; choose from"):
         error_message(np.ones(2), np.ones((2, 1)), np.zeros(1), "typo")
+
+
+@pytest.mark.parametrize(("in_batch", "stream"), [("", "stdout"), ("1", "stderr")])
+def test_in_jupyter_a_progress_bar_keeps_off_the_red_of_stderr(monkeypatch, in_batch, stream):
+    monkeypatch.setenv(IN_BATCH, in_batch)
+    monkeypatch.delenv("TQDM_DISABLE")
+    code = "from htmlib.runtime.threads import progress\nbar = progress([1], 'work')\nbar.display()\nbar.close()"
+    notebook = nbclient.execute(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]))
+    assert {output.name for output in notebook.cells[0].outputs} == {stream}

@@ -16,7 +16,7 @@ class Group:
 
     verdict: str
     tone: str
-    is_ours: bool
+    whose: str
     claims: list[dict[str, Any]]
 
 
@@ -32,9 +32,9 @@ def claims_by_verdict(store: Store) -> list[Group]:
         ]
 
     groups = [
-        Group(verdict, tone, verdicts is OWN_VERDICTS, with_verdict(verdict))
-        for verdicts in (VERDICTS, OWN_VERDICTS)
+        Group(verdict, tone, whose, with_verdict(verdict))
+        for whose, verdicts in {"The papers' claims": VERDICTS, "Our own claims": OWN_VERDICTS}.items()
         for verdict, tone in zip(verdicts[::-1], TONES[::-1], strict=True)
     ]
     unjudged = with_verdict("not run")
-    return [*groups, Group("not run", "partly", False, unjudged)] if unjudged else groups
+    return [*groups, Group("not run", "partly", "Subjects without stored rows", unjudged)] if unjudged else groups

@@ -1,5 +1,6 @@
 """The widgets in headless Chromium, against a real JupyterLab on loopback."""
 
+import io
 import json
 import os
 import shutil
@@ -7,18 +8,19 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from drawings import EUROPEAN, on_the_pad
+from PIL import Image
+from playwright.sync_api import expect
 
 from htmlib.batch.running import choose_notebooks
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PATIENCE = 180_000  # milliseconds
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
 
 
 @pytest.fixture(scope="module")
-def run_all(tmp_path_factory):
+def run_all(browser, tmp_path_factory):
     """Opens a copy of a notebook and runs all its cells."""
     home = tmp_path_factory.mktemp("lab")
     folders = dict.fromkeys(["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "XDG_CACHE_HOME"], str(home))
@@ -34,42 +36,73 @@ def run_all(tmp_path_factory):
                 assert server.poll() is None, "JupyterLab did not start"
                 time.sleep(0.1)
             address = json.loads(next(home.glob("jpserver-*.json")).read_text())
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=CHROMIUM)
 
-                def open_and_run(number):
-                    name = shutil.copy(choose_notebooks([number])[0], home / f"{number}.ipynb").name
-                    page = browser.new_page(viewport={"width": 1300, "height": 6000})
-                    page.set_default_timeout(PATIENCE)
-                    page.goto(f"{address['url']}lab/workspaces/w{number}/tree/{name}?token={address['token']}")
-                    page.get_by_text("| Idle").wait_for()
-                    page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-                    return page
+            def open_and_run(number):
+                name = shutil.copy(choose_notebooks([number])[0], home / f"{number}.ipynb").name
+                page = browser.new_page(viewport={"width": 1300, "height": 6000})
+                page.set_default_timeout(PATIENCE)
+                page.goto(f"{address['url']}lab/workspaces/w{number}/tree/{name}?token={address['token']}")
+                page.get_by_text("| Idle").wait_for()
+                page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+                return page
 
-                yield open_and_run
-                browser.close()
+            yield open_and_run
         finally:
             server.terminate()
 
 
-def test_a_slider_changes_the_picture_and_a_drawn_seven_is_read(run_all):
+def draw(page, strokes):
+    pad = page.locator("canvas.htmlib-pad").first
+    pad.hover()
+    box = pad.bounding_box()
+    for stroke in strokes:
+        for index, (x, y) in enumerate(stroke):
+            page.mouse.move(box["x"] + x, box["y"] + y, steps=3)
+            if index == 0:
+                page.mouse.down()
+        page.mouse.up()
+
+
+def large_photograph(strokes, path):
+    """A drawing on grainy paper, in a file too large for one message to the kernel."""
+    ink = np.asarray(Image.open(io.BytesIO(on_the_pad(strokes))).resize((2400, 2400)))[..., 3:]
+    grain = np.random.default_rng(0).integers(0, 24, (2400, 2400, 3), np.uint8)
+    Image.fromarray(220 - ink // 2 + grain).save(path, compress_level=0)
+    assert path.stat().st_size > 14e6
+    return path
+
+
+def test_a_slider_works_and_the_playground_reads_drawings_and_uploads(run_all, tmp_path):
     page = run_all("03")
     picture = page.locator("img.widget-image")
     page.get_by_text("28_8_6_11 suits").wait_for()
     before = picture.screenshot()
     page.locator(".noUi-handle").last.press("ArrowRight")
-    page.get_by_text("30_8_6_12 suits").wait_for()
+    page.get_by_text("30_8_6_12").wait_for()
     assert picture.screenshot() != before
     page.close()
 
     page = run_all("12")
-    pad = page.locator("canvas.htmlib-pad")
-    pad.hover()
-    box = pad.bounding_box()
-    for stroke in [(60, 45), (175, 45), (105, 205)], [(95, 130), (180, 125)]:
-        for index, (x, y) in enumerate(stroke):
-            page.mouse.move(box["x"] + x, box["y"] + y, steps=6)
-            if index == 0:
-                page.mouse.down()
-        page.mouse.up()
-    expect(page.get_by_text("I read")).to_have_text("I read 7", timeout=PATIENCE)
+    answer, chooser = page.locator(".widget-html pre").first, page.locator(".jupyter-widgets input[type=file]").first
+
+    def wait_for(words):
+        expect(answer).to_contain_text(words, timeout=PATIENCE)
+
+    draw(page, EUROPEAN[7])
+    wait_for("I read 7")
+    photograph = large_photograph(EUROPEAN[3], tmp_path / "three.png")
+    for _ in ("once", "and the same file again"):
+        chooser.set_input_files(photograph)
+        wait_for("I read 3")
+        page.get_by_role("button", name="Clear").first.click()
+        wait_for("Draw one character")
+        assert not chooser.input_value()
+    (tmp_path / "noise.png").write_bytes(bytes(5_000_000))
+    chooser.set_input_files(tmp_path / "noise.png")
+    wait_for("noise.png is too large")
+
+    page.evaluate("void jupyterapp.shell.collapseLeft()")
+    page.set_viewport_size({"width": 390, "height": 9000})
+    parts = page.locator("canvas.htmlib-pad, img.widget-image, .widget-text, .widget-button")
+    page.wait_for_function("document.querySelector('.jp-Notebook').clientWidth < 390")
+    assert max(parts.evaluate_all("all => all.map((part) => part.getBoundingClientRect().right)")) <= 390

@@ -27,6 +27,13 @@ def test_a_file_is_replaced_only_as_htmlib_left_it(digits, tmp_path):
         assert (tmp_path / name).read_bytes() == b"mine"
 
 
+def test_of_many_files_none_is_written_if_one_is_taken(digits, tmp_path):
+    (tmp_path / "b.css").write_bytes(b"mine")
+    with pytest.raises(ValueError, match="b.css was not written by htmlib"):
+        Outputs.claim(digits, tmp_path).write_all({"a.html": b"new", "b.css": b"new"})
+    assert not (tmp_path / "a.html").exists()
+
+
 def test_two_data_sets_of_one_name_never_share_a_folder(few, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     one, other = (Dataset("own-train", few[:count], few[100:]) for count in (50, 60))
