@@ -57,8 +57,8 @@ class Chapter:
     def page(self, pages: Collection[str]) -> NotebookNode:
         """The notebook that Sphinx is to read, with links to these `pages` alone."""
         assert self.executed
-        given, cells, anchored = self.executed.metadata.papermill.get("parameters", {}), [], set()
-        folders = _folders(given)
+        given = self.executed.metadata.papermill.get("parameters", {})
+        folders, unanchored, cells = _folders(given), set(self.evidence()), []
         for cell in copy.deepcopy(self.executed.cells):
             tags = cell.metadata.setdefault("tags", [])
             if "papermill-error-cell-tag" in tags:
@@ -72,14 +72,13 @@ class Chapter:
                 cell.source = "\n".join(["# The parameters of this run", *lines])
             if {"parameters", "injected-parameters"} & set(tags) or "lab = Lab(" in cell.source:
                 tags[:] = ["hide-input"]
-            for subject in set(EVIDENCE.findall(cell.source)) - anchored:
-                anchored.add(subject)
+            for subject in unanchored.intersection(EVIDENCE.findall(cell.source)):
+                unanchored.remove(subject)
                 cells.append(_words(f'<div id="{_anchor(subject)}" class="evidence"></div>'))
             cell.outputs = [_output(output, folders, self.name) for output in cell.outputs]
             cells.append(cell)
             if not _completed(cell):
-                warning = render("failed.html", name=self.name)
-                cells[1:1] = [_words(warning)]
+                cells.insert(1, _words(render("failed.html", name=self.name)))
                 cells.append(_words('<p id="stopped" class="notice failed">The run stopped in this cell.</p>'))
                 break
         metadata = {"kernelspec": self.executed.metadata.kernelspec}

@@ -124,8 +124,7 @@ def test_the_scorecard_opens_with_its_counts_and_links_each_claim_to_its_evidenc
 def test_on_a_phone_the_contents_open_and_search_finds_a_chapter(book, page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto((book / "index.html").as_uri())
-    page.locator("article.bd-article").wait_for()
     page.locator(".primary-toggle:visible").click()
-    expect(page.get_by_role("dialog").get_by_role("link", name="Scorecard")).to_be_in_viewport()
+    expect(page.get_by_role("dialog").get_by_role("link", name="Scorecard", exact=True)).to_be_in_viewport()
     page.goto((book / "search.html").as_uri() + "?q=McNemar")
     expect(page.locator("#search-results a[href^='11_']").first).to_be_visible()
