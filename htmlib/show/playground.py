@@ -111,16 +111,16 @@ class Playground(View):
         self.new_class.style.description_width = "initial"
         self.bars = ipw.HTML(layout=ipw.Layout(width="260px"))
         self.view = Live(self._draw)
-        self.view.layout.width = "240px"
+        self.view.layout.width = self.clear.layout.width = "240px"
         self.pad.observe(self._drawn, "drawing")
         self.pad.on_msg(self._uploaded)
         for control in self.label, self.new_class:
             control.layout.width = "240px"
-            control.observe(self._enable, "value")
+            control.observe(self._named, "value")
         rows = (
-            [self.pad, self.view, self.bars],
+            [ipw.VBox([self.pad, self.clear]), self.view, self.bars],
             [self.label, self.new_class, self.teach],
-            [self.clear, self.undo, self.forget, self.count],
+            [self.undo, self.forget, self.count],
         )
         super().__init__([ipw.HBox(row, layout=ipw.Layout(flex_flow="row wrap")) for row in rows])
 
@@ -129,7 +129,15 @@ class Playground(View):
         """What the visitor says the picture is: a typed name, or else the chosen class, or None."""
         return unicodedata.normalize("NFC", self.new_class.value.strip()) or self.label.value
 
-    def _enable(self, _: Any = None) -> None:
+    def _named(self, change: Any) -> None:
+        """The list and the box each empty the other, so that only one name is ever in sight."""
+        if change.owner is self.label and change.new is not None:
+            self.new_class.value = ""
+        elif change.owner is self.new_class and change.new:
+            self.label.value = None
+        self._enable()
+
+    def _enable(self) -> None:
         self.teach.disabled = self.is_empty or self.truth is None
         self.forget.disabled = not len(self.corrections)
         self.undo.disabled = not len(self.corrections) and not self.corrections.cleared
@@ -137,8 +145,8 @@ class Playground(View):
 
     def _draw(self) -> tuple[Figure, str]:
         model, image = self.model, self.image[None]
-        # A label was given for one picture, and never passes to the next.
-        self.label.options, self.label.value, self.new_class.value = model.classes_.tolist(), None, ""
+        self.label.value = None  # chosen for one picture, whereas a typed name serves a few drawings
+        self.label.options = model.classes_.tolist()
         self._enable()
         seen = np.zeros_like(image) if self.is_empty else rescale(image, model.pixel_range_)
         draw_tiles(redraw(self.axes), seen, 1, "What the model saw")

@@ -75,10 +75,11 @@ def large_photograph(strokes, path):
 def test_a_slider_works_and_the_playground_reads_drawings_and_uploads(run_all, tmp_path):
     page = run_all("03")
     picture = page.locator("img.widget-image")
-    page.get_by_text("28_8_6_11 suits").wait_for()
+    caption = page.locator(".widget-html pre")
+    expect(caption).to_contain_text("28_8_6_11", timeout=PATIENCE)
     before = picture.screenshot()
     page.locator(".noUi-handle").last.press("ArrowRight")
-    page.get_by_text("30_8_6_12").wait_for()
+    expect(caption).to_contain_text("30_8_6_12", timeout=PATIENCE)
     assert picture.screenshot() != before
     page.close()
 

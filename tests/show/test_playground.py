@@ -73,11 +73,13 @@ def test_corrections_outlast_the_kernel_and_can_be_undone_and_cleared(deep_model
 def test_a_new_class_is_learned_kept_and_undone(deep_model, digits, tmp_path):
     keep, name, shown = tmp_path / "corrections.npz", "<b>十字", "&lt;b&gt;十字"
     board = Playground(copy.deepcopy(deep_model), keep)
+    board.new_class.value = f" {name} "
     for lean in (-20, 0, 20):
         board.read(cross(lean), "cross.png")
-        board.new_class.value = f" {name} "
         board.teach.click()
-    assert board.label.options == (*"0123456789", name) and not board.new_class.value
+    assert board.label.options == (*"0123456789", name)
+    board.label.value = "7"
+    assert board.truth == "7" and not board.new_class.value
     for again in (board, board_for(copy.deepcopy(deep_model), keep)):
         again.read(cross(10), "unseen.png")
         assert says(again, shown) and shown in again.bars.value
