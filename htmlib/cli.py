@@ -14,6 +14,7 @@ import htmlib
 from htmlib.data.finding import parts_to_classify
 from htmlib.data.parts import Layout, Part
 from htmlib.data.pictures import Reader
+from htmlib.data.videos import read_clips
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime.threads import thread_map
@@ -35,6 +36,14 @@ def _run(arguments: argparse.Namespace) -> None:
     )
 
 
+def _exercises(arguments: argparse.Namespace) -> None:
+    from htmlib.batch.running import choose_notebooks
+    from htmlib.exercises import write_student_edition
+
+    write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force)
+    print(f"Wrote the student edition to {arguments.out}")
+
+
 def _train(arguments: argparse.Namespace) -> None:
     if arguments.out.is_dir():
         raise ValueError(f"--out must name a file; {arguments.out} is a folder.")
@@ -46,9 +55,13 @@ def _train(arguments: argparse.Namespace) -> None:
     data = htmlib.load_dataset(arguments.data, **choices, **vars(_layout(arguments)))
     check_writable(arguments.out.parent)
     print(data, flush=True)
+    clips = None
+    if arguments.videos:
+        clips, note = read_clips(arguments.videos, Reader(like=data.train.images))
+        print(note, flush=True)
     passes = {} if arguments.epochs is None else {"epochs": arguments.epochs, "iterations": 1}
     model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, **data.settings, **passes)
-    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels).save(arguments.out)
+    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels, clips).save(arguments.out)
     print(f"Saved {arguments.out}")
     if len(data.test):
         print(f"Test accuracy: {model.score(data.test.images, data.test.labels):.2%} of {len(data.test)} images")
@@ -130,6 +143,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.set_defaults(action=_run)
 
+    exercises = commands.add_parser(
+        "exercises",
+        help="write the student edition",
+        description="Write the notebooks without their answers, and with a cell to fill in for each exercise.",
+    )
+    exercises.add_argument("notebooks", nargs="*", metavar="NN", help="numbers of the notebooks (default: all)")
+    exercises.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
+    exercises.add_argument("--force", action="store_true", help="replace notebooks that are already there")
+    exercises.set_defaults(action=_exercises)
+
     layout = argparse.ArgumentParser(add_help=False)
     unsaid = layout.add_argument_group("what a file may leave unsaid")
     unsaid.add_argument("--label-column", metavar="NAME|N", help="a table's label column, by name or counted from 1")
@@ -146,6 +169,9 @@ def _parser() -> argparse.ArgumentParser:
         "data", metavar="DATA", help="a data set's name, a folder of class folders, or a .npz, IDX, LIBSVM or CSV file"
     )
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the .npz file to write")
+    train.add_argument(
+        "--videos", type=Path, metavar="FOLDER", help="unlabelled clips: numbered frames, GIFs or multi-page TIFFs"
+    )
     train.add_argument("--preset", choices=PRESETS, default="default", help="the recipe (default: the best one)")
     train.add_argument("--epochs", type=int, help="passes through the training images (default: the recipe's)")
     train.add_argument("--size", type=int, metavar="PIXELS", help="the images' longer side, up to 64 (default: chosen)")

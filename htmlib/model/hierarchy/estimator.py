@@ -1,6 +1,5 @@
 """The hierarchy of Rehn & Maltoni, pretrained and then refined by HSR, as a scikit-learn classifier."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -8,22 +7,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import NotFittedError
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
+from htmlib.model.classifier import COMMON_CONSTRAINTS
 from htmlib.model.grouping import GROUPINGS
-from htmlib.model.hierarchy.memory import Memory
+from htmlib.model.hierarchy.learning import Learner
 from htmlib.model.hierarchy.presets import PRESETS
-from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
-from htmlib.model.hierarchy.steering import Steering
-from htmlib.model.hsr import BLOCK, LOSSES, Refinement, default_passes, refine
+from htmlib.model.hsr import BLOCK, LOSSES
 from htmlib.model.messages import SACCADES, last_beliefs, posterior
-from htmlib.model.network import Network
 from htmlib.runtime.threads import blocks, thread_map
-
-PACES = (200, 1000), (0.05, 0.25)  # for so many new images, `partial_fit` uses this share of Adam's rates
 
 
 def _from(least: float, kind: type = Integral) -> list:
@@ -31,7 +25,7 @@ def _from(least: float, kind: type = Integral) -> list:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
+class HierarchicalHTM(Learner):
     """Levels of nodes that pass beliefs up and down: pretrained on movies, then refined on labels.
 
     The defaults are the best recipe; `preset` gives the paper's. A tuple has an entry for each level
@@ -134,14 +128,6 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
     (539, 10)
     """
 
-    class_weight: dict | str | None = None
-    rehearse: bool = True
-    saccades: int = 4
-    pixel_range: tuple[float, float] | None = None
-    image_shape: tuple[int, int] | None = None
-    random_state: Any = None
-    n_jobs: int | None = -1
-
     _parameter_constraints: ClassVar[dict] = (
         COMMON_CONSTRAINTS
         | dict.fromkeys(["max_coincidences", "transition_memory", "group_size", "group_rate"], [tuple, list])
@@ -191,71 +177,6 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
             if not values or not all(isinstance(v, Integral if least else Real) and float(v) >= least for v in values):
                 raise ValueError(f"{name} needs a number from {least} for each level; got {getattr(self, name)}.")
 
-    def _weights(self, classes: np.ndarray) -> np.ndarray:
-        """Each image's weight under `class_weight`, with a mean of 1."""
-        if isinstance(self.class_weight, dict):
-            weights = np.array([self.class_weight.get(label, 1.0) for label in self.classes_.tolist()], float)[classes]
-        else:
-            weights = compute_sample_weight(self.class_weight, classes)
-        return weights / weights.mean()
-
-    def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
-        """Pretrain level by level on movies of some of the images, then refine on all of them."""
-        if isinstance(self.class_weight, dict) and (unknown := set(self.class_weight) - set(self.classes_.tolist())):
-            raise ValueError(f"class_weight names {list(unknown)}, which are not among the classes.")
-        rng, weights = self._rng(), self._weights(classes)
-        network = pretrain(images, classes, self, rng, self.n_jobs)
-        network.priors = np.bincount(classes, weights) / weights.sum()
-        passes = (
-            default_passes(len(images), self.soft) if isinstance(self.epochs, str) else self.epochs * self.iterations
-        )
-        steering = Steering(self.distortion, self.tolerated_errors)
-        steering.keep_unseen(classes, rng)
-        refine(network, images, classes, self, passes, rng, self.n_jobs, weights=weights, steering=steering)
-        self.distortion_ = steering.in_use
-        self.n_seen_ = len(images)
-        return network
-
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Refine on new labelled images. On a new model this is `fit`, and needs images of all `classes`."""
-        labels = column_or_1d(y, warn=True)
-        if not self.__sklearn_is_fitted__():
-            if classes is not None and len(absent := np.setdiff1d(classes, labels)):
-                raise ValueError(f"The first call pretrains, so it needs images of classes {absent.tolist()} too.")
-            return self.fit(X, labels)
-        self._validate_params()
-        images = self._images(X)
-        check_consistent_length(images, labels)
-        if unknown := set(labels.tolist()) - set(self.classes_.tolist()):
-            raise ValueError(f"Labels {sorted(unknown)} are not among the model's classes; a new class needs `fit`.")
-        numbers, rng = np.searchsorted(self.classes_, labels), self._rng(self.n_seen_)
-        # Adam's steps do not shrink with the evidence, so a small update goes more gently.
-        pace = np.interp(len(images), *PACES) if self.optimizer == "adam" else 1
-        memory = Memory(self.examples_, self.example_classes_)
-        shown, truth = memory.beside(images, numbers) if self.rehearse else (images, numbers)
-        draft = copy.deepcopy(self.network_)  # Ctrl-C within a step must not leave half a table
-        steering = Steering(self.distortion, self.tolerated_errors, start=self.distortion_)
-        refine(
-            draft, shown, truth, self, self.iterations, rng, self.n_jobs, float(pace), self._weights(truth), steering
-        )
-        self.network_ = draft
-        if self.rehearse:
-            memory = memory.after(images, numbers, rng)
-            self._keep(memory.images, memory.classes)
-        self.n_seen_ += len(images)
-        return self
-
-    def correct(self, image: ArrayLike, label: Any) -> Self:
-        """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""
-        check_is_fitted(self)
-        stack = np.asarray(image)[None]
-        for _ in range(12):
-            self.partial_fit(stack, [label])
-            one_look = posterior(self.network_, self._images(stack))[0, self.classes_ == label]
-            if one_look > 0.9 and self.predict(stack) == label:
-                break
-        return self
-
     def _for_each(self, X: ArrayLike, compute: Callable[[np.ndarray], np.ndarray], block: int) -> np.ndarray:
         """A row for each image. BLAS may round by an image's place in its block, so the images go in sorted order."""
         images = self._images(X)
@@ -274,6 +195,9 @@ class HierarchicalHTM(ImageClassifier, Refinement, Pretraining):
 
         Saccades see the same image, so their joint posterior is tempered to count as one look.
         """
+        check_is_fitted(self)
+        if not len(self.classes_):
+            raise NotFittedError("This model has only watched clips, and knows no class; call partial_fit with labels.")
         looks = 1 + self.saccades
         joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), BLOCK // looks)
         tempered = joint ** (1 / looks)
