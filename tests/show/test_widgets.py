@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pytest
 from live_widgets import builders
 from PIL import Image
