@@ -19,6 +19,7 @@ from htmlib.show.slides import SLIDES
 from htmlib.study.store import shipped
 
 PARTS = {"00": "The first paper", "07": "The second paper", "10": "Beyond the papers"}  # by their first chapter
+UNDESCRIBED = "The picture that the code above draws"
 EVIDENCE = re.compile(r'\.(?:claims|checks)\("([^"]+)"\)')  # a cell that shows the verdicts on a subject
 
 
@@ -119,7 +120,7 @@ def _output(output: NotebookNode, folders: re.Pattern, name: str) -> NotebookNod
     elif SLIDES in output.data:
         output.data = {"text/html": render("slides.html", name=name, **output.data[SLIDES])}
     elif kind := next((kind for kind in ("image/png", "image/jpeg") if kind in output.data), None):
-        look = {"alt": "The picture that the code above draws", "width": ""} | output.metadata.get(kind, {})
+        look = {"alt": UNDESCRIBED, "width": ""} | output.metadata.get(kind, {})
         source = f"data:{kind};base64,{''.join(output.data[kind].split())}"
         output.data = {"text/html": render("figure.html", source=source, **look)}
     else:

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 from htmlib import Store
 from htmlib.batch.running import choose_notebooks, run_series
+from htmlib.book.chapters import UNDESCRIBED
 from htmlib.study.scorecard import scorecard
 
 ROOT = Path(__file__).parent.parent.parent
@@ -83,19 +84,24 @@ def test_no_column_or_line_is_out_of_reach_and_every_equation_is_set(book, page)
         assert page.locator("article pre").evaluate_all("all => all.every((c) => c.scrollWidth <= c.clientWidth + 1)")
 
 
-def test_no_link_is_dead_no_page_names_a_folder_and_every_figure_is_described(book):
-    parsed = {path: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser") for path in pages(book)}
+@pytest.fixture(scope="module")
+def parsed(book):
+    return {path: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser") for path in pages(book)}
+
+
+def test_every_figure_is_described(parsed):
+    words = [(path.name, figure.get("alt", "")) for path in parsed for figure in parsed[path].select("article img")]
+    assert words and not [(name, alt) for name, alt in words if len(alt.split()) < 5 or alt == UNDESCRIBED]
+
+
+def test_no_link_is_dead_and_no_page_names_a_folder(book, parsed):
     places = {path: {"", *(tag["id"] for tag in soup.select("[id]"))} for path, soup in parsed.items()}
     for path, soup in parsed.items():
         for link in (urlsplit(tag["href"]) for tag in soup.select("[href]")):
             target = Path(os.path.normpath(path.parent / unquote(link.path))) if link.path else path
-            assert link.scheme or (target.is_file() and unquote(link.fragment) in places.get(target, {""})), (
-                path,
-                link,
-            )
+            is_there = target.is_file() and unquote(link.fragment) in places.get(target, {""})
+            assert link.scheme or is_there, (path, link)
         assert not soup.select(".xref.myst"), path
-        assert all(len(figure.get("alt", "").split()) > 1 for figure in soup.select("article img")), path
-        assert "The picture that the code above draws" not in str(soup), path
     for path in [*parsed, book / "searchindex.js"]:
         assert not re.search(rf"({re.escape(str(book))}|{re.escape(str(ROOT))})\b", path.read_text("utf-8")), path
 
