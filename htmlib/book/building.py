@@ -33,6 +33,7 @@ SETTINGS: dict[str, Any] = {
     "suppress_warnings": ["myst.header"],
     "mathjax_path": MATHJAX,
     "mathjax3_config": {"options": {"enableMenu": False}},  # the menu fetches more files
+    "smartquotes": False,  # they would curl the quotes of a docstring's "auto"
     "default_role": "code",
     "autodoc_typehints": "none",
     "autodoc_member_order": "bysource",

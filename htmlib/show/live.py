@@ -71,7 +71,7 @@ class Live(View):
 
     def say(self, text: str) -> None:
         """Show plain text under the picture."""
-        self.caption.value = f'<pre style="white-space:pre-wrap;overflow-wrap:anywhere">{html.escape(text)}</pre>'
+        self.caption.value = f'<pre style="white-space:pre-wrap;word-break:break-word">{html.escape(text)}</pre>'
 
     def _paint(self, **values: Any) -> tuple[np.ndarray, str]:
         drawn = self.draw(**values)
