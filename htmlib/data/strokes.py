@@ -93,9 +93,9 @@ def write(style: str, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(page, np.float32) / 255
 
 
-def penned(like: np.ndarray, per_class: int = 100, seed: int = 0) -> Split:
-    """Each digit so many times, its styles in turn, framed as the images `like` are."""
-    rng, framing, labels = np.random.default_rng(seed), Framing.like(like), np.repeat(list(STYLES), per_class)
+def penned(framing: Framing, per_class: int = 100, seed: int = 0) -> Split:
+    """Each digit so many times, in each of its styles in turn."""
+    rng, labels = np.random.default_rng(seed), np.repeat(list(STYLES), per_class)
     inks = (write(styles[turn % len(styles)], rng) for styles in STYLES.values() for turn in range(per_class))
     return Split(np.array([to_bytes(255 * framing.apply(ink)) for ink in inks]), labels)
 
@@ -105,5 +105,5 @@ def with_strokes(data: Dataset, count: int = 3000) -> Split:
     some = data.train.per_class(max(count // len(data.classes), 1))
     if data.name not in OF_DIGITS:
         return some
-    more = penned(some.images)
+    more = penned(Framing.like(some.images))
     return Split(np.r_[some.images, more.images], np.r_[some.labels, more.labels])
