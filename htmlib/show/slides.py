@@ -13,7 +13,7 @@ from PIL import Image
 
 SLIDES = "application/vnd.htmlib.slides+json"  # an output of this type, which Jupyter passes over
 WANTED = "HTMLIB_SLIDES"  # set in the environment while notebooks run for a book
-MOST_SLIDES, MOST_STOPS = 81, 12
+MOST_SLIDES, MOST_STOPS = 54, 12
 NO_SLIDES: dict[str, Any] = {"slides": []}
 
 
@@ -34,7 +34,7 @@ def share_out(sizes: Sequence[int]) -> list[int]:
     """How many of their settings some controls keep, so that the grid stays small.
 
     >>> share_out([4, 300]), share_out([10, 37, 17, 10])
-    ([4, 12], [3, 3, 3, 3])
+    ([4, 12], [3, 3, 3, 2])
     """
     counts = [1] * len(sizes)
     for _, index in itertools.product(range(MOST_STOPS - 1), range(len(sizes))):
