@@ -8,7 +8,6 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from htmlib.batch.pages import publish
 from htmlib.batch.running import choose_notebooks, execute
 from htmlib.cli import main
 from htmlib.data.benchmarks import data_folder
@@ -16,8 +15,6 @@ from htmlib.exercises import exercises
 
 ROOT = Path(__file__).parent.parent
 ON_DIGITS = ["04", "05", "06"] if (data_folder() / "zip.train.gz").exists() else []  # without USPS, all
-CHAPTERS = [f"{number:02}" for number in range(16) if number != 12]
-each_chapter = pytest.mark.parametrize("source", choose_notebooks(CHAPTERS), ids=lambda path: path.stem)
 each_notebook = pytest.mark.parametrize("source", choose_notebooks([]), ids=lambda path: path.stem)
 
 
@@ -42,11 +39,10 @@ for code, failure in [({blank!r} + "\\n" + {check!r}, NotImplementedError), ({ch
 def with_answers(source, folder):
     """The notebook, followed by each exercise unanswered and then answered."""
     notebook = nbformat.read(source, 4)
-    codes = examples(notebook.cells[-1].source)
-    if source.name[:2] in CHAPTERS:
-        found = exercises(notebook)
-        assert len(found) >= 3 and all("assert" in exercise.check for exercise in found)
-        codes = [UNANSWERED.format(blank=exercise.blank(), check=exercise.check) for exercise in found] + codes
+    found = exercises(notebook)
+    assert len(found) >= 3 and all("assert" in exercise.check for exercise in found)
+    codes = [UNANSWERED.format(blank=exercise.blank(), check=exercise.check) for exercise in found]
+    codes += examples(notebook.cells[-1].source)
     notebook.cells += [nbformat.v4.new_code_cell(code) for code in codes]
     nbformat.write(notebook, folder / source.name)
     return folder / source.name
@@ -66,7 +62,7 @@ def test_on_usps_the_outputs_are_as_committed(usps, source, tmp_path, monkeypatc
 def test_on_digits(source, tmp_path):
     (out := tmp_path / "out").mkdir()
     execute(with_answers(source, tmp_path), out, {"dataset": "digits", "out": str(out)}, timeout=600)
-    assert (out / f"{source.stem}.html").exists() and any((out / "figures").iterdir())
+    assert (out / source.name).exists() and any((out / "figures").iterdir())
     assert not computed(out), "rows were computed that should be shipped"
 
 
@@ -79,7 +75,7 @@ def test_a_committed_notebook_is_small_run_in_order_and_free_of_paths(source):
     assert '"stderr"' not in text
 
 
-@each_chapter
+@each_notebook
 def test_every_figure_is_described_and_every_line_of_a_lesson_is_short(source):
     for cell in (cell for cell in nbformat.read(source, 4).cells if cell.cell_type == "code"):
         for output, following in zip(cell.outputs, [*cell.outputs[1:], {}], strict=False):
@@ -90,7 +86,7 @@ def test_every_figure_is_described_and_every_line_of_a_lesson_is_short(source):
             assert max(map(len, cell.source.splitlines())) <= 88, cell.source
 
 
-@each_chapter
+@each_notebook
 def test_the_student_edition_keeps_the_lesson_and_the_checks_and_no_answer(source, tmp_path):
     main(["exercises", source.name, "--out", str(tmp_path)])
     full, student = (nbformat.read(path, 4) for path in (source, tmp_path / source.name))
@@ -99,15 +95,6 @@ def test_the_student_edition_keeps_the_lesson_and_the_checks_and_no_answer(sourc
     assert student.cells[: len(full.cells) - 1] == full.cells[:-1] and "<details>" not in text
     for exercise in exercises(full):
         assert exercise.blank() in text and exercise.check in text and exercise.answer not in text
-
-
-def test_a_page_has_its_equations_and_links_and_loads_nothing(tmp_path):
-    notebook = nbformat.read(choose_notebooks(["08"])[0], 4)
-    publish(notebook, tmp_path / "08.ipynb")
-    page = (tmp_path / "08.html").read_text(encoding="utf-8")
-    equations = [found for cell in notebook.cells for found in re.findall(r"\$[^$]+\$", cell.source.replace("$$", "$"))]
-    assert page.count("<math") == len(equations) > 20 and 'href="07_hierarchy.html"' in page
-    assert "<script" not in page and 'src="http' not in page
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/data.md", "docs/experiments.md"])

@@ -36,9 +36,9 @@ def in_turn(model: HierarchicalHTM, parts: Sequence[Split]) -> Iterator[Hierarch
         yield copy.copy(model.partial_fit(part.images, part.labels))
 
 
-def _replay(parts: Sequence[Split], seed: int) -> Iterator[Any]:
+def _replay(model: Any, parts: Sequence[Split], seed: int) -> Iterator[Any]:
     """The small CNN under the HTM's own schedule: the same memory, balanced lessons of the same length, and reviews."""
-    model, rng = BASELINES["Small CNN"].build(**HTM_TERMS, random_state=seed), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     first, *later = parts
     yield model.fit(first.images, first.labels)
     kept = choose_patterns(first.labels, N_EXAMPLES, rng)
@@ -54,7 +54,10 @@ def _replay(parts: Sequence[Split], seed: int) -> Iterator[Any]:
 
 def _run(data: Dataset, method: str, settings: Any, seed: int) -> list[dict]:
     parts, rows, seconds = tasks(data.train, seed), [], 0.0
-    models = _replay(parts, seed) if method == CNN else in_turn(settings.build(seed).set_params(n_jobs=1), parts)
+    if method == CNN:  # built first, so that torch is loaded when the threads are limited
+        models = _replay(BASELINES["Small CNN"].build(**HTM_TERMS, random_state=seed), parts, seed)
+    else:
+        models = in_turn(settings.build(seed).set_params(n_jobs=1), parts)
     with threadpool_limits(1):
         for _ in parts:
             start = time.process_time()

@@ -141,7 +141,10 @@ def _groups(store: Store) -> Iterator[Claim]:
         return cost(name, paper[column][a] / paper[column][b], costs[column][a] / costs[column][b])
 
     def density(arm: str, level: int) -> Check:
-        return cost(f"Density of level {level}, {arm} (%)", *(of[f"density_{level}"][arm] for of in (paper, costs)))
+        return cost(
+            f"Density of level {level}, {arm.replace('tpg 50', 'strongest 50%')} (%)",
+            *(of[f"density_{level}"][arm] for of in (paper, costs)),
+        )
 
     yield _claim(
         "§4.2.2",
@@ -171,7 +174,7 @@ def _groups(store: Store) -> Iterator[Claim]:
         ratio("Time of variable groups over the strongest 50% alone", "seconds", variable, "tpg 50"),
         *(density("tpg 50", level) for level in (1, 2)),
         table=[accuracy(f"Table 3: {arm}", paper.accuracy[arm], end[arm]) for arm in paper.index[2:]],
-        cause="learning from the strongest activations thins only the gradient, and our passes through dense tables cost as much as before",
+        cause="only the gradient gets thinner, and our passes through dense tables cost as much as before",
     )
 
 
