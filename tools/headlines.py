@@ -96,7 +96,7 @@ def findings() -> Iterator[str]:
         ours[f"temporal groups{note}"] - ours[f"random groups{note}"] for note in ("", ", no distortions", ", no HSR")
     )
     yield (
-        f"**Time.** On that split, temporal groups in place of random ones are worth {default:+.1f} points to the "
+        f"**Time.** On that split, temporal groups in place of random ones are worth {round(default, 1) + 0:+.1f} points to the "
         f"default, {undistorted:+.1f} without distortions, and {unrefined:+.1f} before HSR."
     )
     many, few = (

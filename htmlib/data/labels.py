@@ -37,8 +37,8 @@ def check_spelling(labels: np.ndarray) -> None:
     """Single letters may differ in case alone; typed words that do may be slips."""
     spellings: dict[str, str] = {}
     for word in dict.fromkeys(labels.tolist()):
-        plain = unicodedata.normalize("NFKC", word)
-        plain = plain.casefold().rstrip(".,;") if len(plain) > 1 else plain
+        plain = unicodedata.normalize("NFC", word)
+        plain = unicodedata.normalize("NFKC", plain).casefold().rstrip(".,;") if len(plain) > 1 else plain
         if (other := spellings.setdefault(plain, word)) != word:
             raise ValueError(f"its labels {other!r} and {word!r} may be one class; spell them alike or further apart")
 

@@ -144,7 +144,7 @@ def posterior(network: Network, images: np.ndarray, saccades: int = 0) -> np.nda
     """Class probabilities (images, classes). Each saccade looks again a pixel aside, from the last posterior."""
     looks = np.concatenate([shift(images, *step) for step in SACCADES[: 1 + saccades]])
     if fused.suits(network):
-        likelihoods = fused.likelihood(fused.feed_forward(network, looks))
+        likelihoods = fused.top_and_below(network, looks)[0].T
     else:
         likelihoods = feed_forward(network, looks).messages[-1]
     joint = network.priors * likelihoods.T.reshape(1 + saccades, len(images), -1).astype(float).prod(0)
@@ -154,7 +154,7 @@ def posterior(network: Network, images: np.ndarray, saccades: int = 0) -> np.nda
 def last_beliefs(network: Network, images: np.ndarray) -> np.ndarray:
     """What the level under the top node sends up, scaled to sum to 1 at each position: a row for each image."""
     if fused.suits(network):
-        sent = [fused.feed_forward(network, images)[-2].messages.swapaxes(0, 1)]
+        sent = [fused.top_and_below(network, images)[1]]
     else:
         parts = by_node(network.levels[-2], feed_forward(network, images).messages[-2])
         sent = [part.reshape(len(part), -1, len(images)).T for part in parts]

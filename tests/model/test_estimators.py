@@ -40,7 +40,7 @@ def fitted(request):
         SingleLevelHTM(image_shape=(1, -1)),
         HierarchicalHTM(
             image_shape=(1, -1),
-            epochs=15,
+            epochs=50,
             n_patterns=20,
             max_coincidences=(30,),
             distortion=0,

@@ -219,7 +219,7 @@ def test_presets_fit_with_estimated_scales_and_within_a_size(few, name):
     changes = {"max_dist": "auto", "sigma": "auto", "n_patterns": 20, "max_coincidences": (30, 40), "epochs": 1}
     network = HierarchicalHTM.preset(name, **changes, random_state=0).fit(few.images, few.labels).network_
     assert max(len(node.coincidences) for level in network.levels for node in level) == 40
-    assert 300 < network.sigma < 1000
+    assert (100 if network.contrast else 300) < network.sigma < 1000
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Stages that a researcher replaces, switches off or edits."""
 
 import ast
-import copy
 import re
 from operator import attrgetter
 from pathlib import Path
@@ -105,10 +104,10 @@ def test_random_groups_are_the_temporal_ones_dealt_anew(few):
     assert np.mean(temporal.argmax(1) == dealt.argmax(1)) < 0.4
 
 
-@pytest.mark.parametrize("fitted", ["flat_model", "deep_model"])
-def test_an_edited_network_forgets_what_it_derived(request, fitted, few, tmp_path):
-    model = copy.deepcopy(request.getfixturevalue(fitted))
-    scores = attrgetter("class_scores" if fitted == "flat_model" else "predict_proba")
+@pytest.mark.parametrize("model", [FLAT, clone(DEEP).set_params(soft=False)], ids=["single", "hierarchy"])
+def test_an_edited_network_forgets_what_it_derived(model, few, tmp_path):
+    scores = attrgetter("class_scores" if model is FLAT else "predict_proba")
+    model = fit(model, few)
     for node in (model.network_.levels[0][len(model.network_.levels[0]) // 2], model.network_.top):
         before = scores(model)(few.images)
         node.coincidences[:] = np.roll(node.coincidences, 1, axis=0)
@@ -140,7 +139,7 @@ def test_class_weights_favour_a_class_and_survive_saving(few, rng, tmp_path):
     assert load_model(tmp_path / "model.npz").partial_fit(few.images[:1], [0]).class_weight == {1: 50}
     assert fit(DEEP, few[:40], class_weight="balanced").network_.priors == pytest.approx(1 / len(set(few.labels[:40])))
     with pytest.raises(ValueError, match="not among the classes"):
-        fit(DEEP, few, class_weight={"1": 2})
+        fit(DEEP, few, class_weight={"one": 2})
 
 
 def test_every_kernel_names_a_plain_twin_that_exists():

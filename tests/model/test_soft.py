@@ -126,6 +126,19 @@ def test_more_classes_than_top_coincidences(rng):
     assert model.score(shapes, np.arange(90)) > 0.95
 
 
+def test_classes_that_share_every_winner_are_still_told_apart(rng):
+    labels = np.arange(200) % 2
+    points = rng.normal(np.c_[4 * labels, 0 * labels])
+    model = HierarchicalHTM(epochs=15, max_coincidences=(30,), image_shape=(1, 2), distortion=0, random_state=0)
+    assert model.fit(points, labels).score(points, labels) > 0.85
+    assert len(np.unique(model.network_.top.coincidences, axis=0)) < len(model.network_.top.coincidences)
+
+
+def test_an_image_is_read_alike_alone_and_in_company(deep_model, few):
+    together = deep_model.predict_proba(few.images[:30])
+    assert np.array_equal([deep_model.predict_proba(image[None])[0] for image in few.images[:30]], together)
+
+
 def test_the_default_beats_an_svm_on_clothes(fashion):
     train, test = fashion.train[:2000], fashion.train[-2000:]
     svm = SVC(C=10).fit(train.images.reshape(-1, 784) / 255, train.labels)

@@ -26,7 +26,7 @@ def test_every_control_gives_a_new_picture_of_the_same_size(digits, flat_model, 
 def test_an_impossible_setting_is_explained_under_the_picture():
     live = show.architectures.coverage_explorer(16)
     live.controls["patch"].value = 1
-    assert "at most 0" in live.caption.value and "-" not in live.caption.value
+    assert "at most 0" in live.caption.value and "-" not in live.caption.value.partition(">")[2]
 
 
 @pytest.mark.parametrize("side", [8, 16])

@@ -9,6 +9,7 @@ import pytest
 
 from htmlib import HierarchicalHTM, SingleLevelHTM, Store
 from htmlib.model.geometry import Architecture
+from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.study import audit, incremental, keys, recipes
 from htmlib.study.keys import Recipe, first_key, job_key
 from htmlib.study.single import BEST, single_trials
@@ -33,7 +34,7 @@ def test_a_new_option_changes_no_key_until_it_is_used(monkeypatch):
 
     Later.__name__ = "HierarchicalHTM"
     monkeypatch.setitem(keys.ORIGINS, Later, keys.ORIGINS[HierarchicalHTM])
-    monkeypatch.setitem(keys.ADDED, Later, {"novelty": 0.0})
+    monkeypatch.setitem(keys.ADDED, Later, keys.ADDED[HierarchicalHTM] | {"novelty": 0.0})
     monkeypatch.setattr(keys, "HierarchicalHTM", Later)
     assert both_keys(Later, epochs=3) == both_keys(Later, epochs=3, novelty=0) == before
     assert not set(both_keys(Later, epochs=3, novelty=1)) & set(before)
@@ -63,7 +64,7 @@ def test_rows_stored_by_release_0_2_0_are_found(digits, tmp_path):
     shutil.copytree(Path(__file__).parent / "results-0.2.0", tmp_path, dirs_exist_ok=True)
     store = Store(tmp_path, recompute=True, read_only=True)
     assert len(htm_trials(store, digits, {"HTM with HSR": recipes.TABLE_5["HTM with HSR"]})) == 3
-    assert htm_trials(store, digits, {"HTM": {}}, [0], final=True).wrong[0] == "1 28 477 502"
+    assert htm_trials(store, digits, {"HTM": PRESETS["tuples"]}, [0], final=True).wrong[0] == "1 28 477 502"
     assert len(single_trials(store, digits, {"best": BEST})) == 1
     assert incremental.curves(store, {"": recipes.SPARSE}, epochs=0, seeds=[0]).accuracy[0] == 0.75565
     assert len(audit.audit(store, digits)) == 10

@@ -17,6 +17,7 @@ from htmlib.runtime.compiling import kernel
 
 F = np.float32
 FLOOR = F(message_floor(np.dtype(F)))
+LANES = 16  # numbers in the widest vector
 LEAST_LOG = F(-30)  # weaker activations are raised to this, since subnormal numbers are slow
 
 
@@ -220,6 +221,17 @@ def feed_forward(network: Network, images: np.ndarray, keep: bool = False) -> li
         activations, messages, inputs = _up(*given, (LEAST_LOG, FLOOR), keep)
         levels.append(Level(*given, activations, messages))
     return levels
+
+
+def top_and_below(network: Network, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The messages of the top node, (images, classes), and of the level under it, (images, positions, groups).
+
+    A loop's last few turns run without vectors, and round differently. So the images are padded to a whole number of
+    vectors, and then no image's answer depends on its company.
+    """
+    count = len(images)
+    *_, below, top = feed_forward(network, np.pad(images, [(0, -count % LANES), (0, 0), (0, 0)]))
+    return top.messages[0, :count], below.messages[:, :count].swapaxes(0, 1)
 
 
 def likelihood(levels: list[Level]) -> np.ndarray:

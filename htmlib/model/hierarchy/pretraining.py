@@ -132,8 +132,8 @@ class _Builder:
         if sigma == "auto":
             sigma = scales.estimate_sigma(samples, [node.coincidences for node in nodes], self.n_jobs)
         if sigma is None:
-            sigma = UNIT if contrast is not None else SIGMA_RATIO * max_dist or 1
-        self.network = replace(self.network, sigma=float(sigma), levels=[nodes])
+            sigma = SIGMA_RATIO * max_dist if contrast is None else UNIT
+        self.network = replace(self.network, sigma=float(sigma or 1), levels=[nodes])
 
     def watch(
         self, frames: np.ndarray, parts: list[np.ndarray], most: int | None
@@ -182,6 +182,10 @@ class _Builder:
 
     def add_top(self, frames: np.ndarray, classes: np.ndarray, children: np.ndarray, most: int | None) -> None:
         [(stored, winners)] = self.watch(frames, [children], most)
+        if self.settings.soft and len(stored) < min(len(frames), 2 * (classes.max() + 1)):
+            # Classes that differ only finely share their tuples. Each gets copies of its own, for HSR to pull apart.
+            chosen = choose_patterns(classes, most or len(stored), self.rng)
+            stored, winners, classes = stored[winners[chosen]], np.arange(len(chosen)), classes[chosen]
         counts = coo_array((np.ones(len(winners), np.float32), (winners, classes)), (len(stored), classes.max() + 1))
         self.add([Node(children, stored, normalise(counts).toarray())])
 
