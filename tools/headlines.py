@@ -96,8 +96,9 @@ def findings() -> Iterator[str]:
         ours[f"temporal groups{note}"] - ours[f"random groups{note}"] for note in ("", ", no distortions", ", no HSR")
     )
     yield (
-        f"**Time.** On that split, temporal groups in place of random ones are worth {round(default, 1) + 0:+.1f} points to the "
-        f"default, {undistorted:+.1f} without distortions, and {unrefined:+.1f} before HSR."
+        f"**Time.** On that split, temporal groups in place of random ones are worth "
+        f"{round(default, 1) + 0:+.1f} points to the default, {undistorted:+.1f} without distortions, and "
+        f"{unrefined:+.1f} before HSR."
     )
     many, few = (
         -over_seeds(htm_trials(STORE, held, recipes.STARTS, per_class=count)).accuracy.diff().iloc[1]

@@ -95,6 +95,12 @@ def soft_start(children: np.ndarray, coincidences: np.ndarray, below: Sequence[N
     return np.float32(power) * is_named
 
 
+def _is_unchanged(array: np.ndarray, stamp: tuple) -> bool:
+    """`startswith` compares the bytes without copying them, and so is far faster than `==`."""
+    shape, dtype, content = stamp
+    return (array.shape, array.dtype) == (shape, dtype) and content.startswith(np.ascontiguousarray(array).data)
+
+
 @dataclass
 class Network:
     """Levels of nodes, lowest first. The last level is the top node alone.
@@ -118,11 +124,10 @@ class Network:
 
     def _derived(self, depth: int, sources: list[np.ndarray], derive: Callable[[], list]) -> list[np.ndarray]:
         """What `derive` gives for a level, kept for as long as its `sources` hold the same values."""
-        contents = [(source.shape, source.dtype, source.tobytes()) for source in sources]
-        known, derived = self._cache.get(depth, (None, None))
-        if known != contents:
-            derived = derive()
-            self._cache[depth] = contents, derived
+        stamps, derived = self._cache.get(depth, ([], []))
+        if len(stamps) != len(sources) or not all(map(_is_unchanged, sources, stamps)):
+            stamps, derived = [(source.shape, source.dtype, source.tobytes()) for source in sources], derive()
+            self._cache[depth] = stamps, derived
         return derived
 
     def __getstate__(self) -> dict[str, Any]:

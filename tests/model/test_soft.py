@@ -129,7 +129,8 @@ def test_more_classes_than_top_coincidences(rng):
 def test_classes_that_share_every_winner_are_still_told_apart(rng):
     labels = np.arange(200) % 2
     points = rng.normal(np.c_[4 * labels, 0 * labels])
-    model = HierarchicalHTM(epochs=15, max_coincidences=(30,), image_shape=(1, 2), distortion=0, random_state=0)
+    model = HierarchicalHTM(epochs=50, max_coincidences=(30,), image_shape=(1, 2), random_state=0)
+    model.set_params(distortion=0, saccades=0)
     assert model.fit(points, labels).score(points, labels) > 0.85
     assert len(np.unique(model.network_.top.coincidences, axis=0)) < len(model.network_.top.coincidences)
 

@@ -13,11 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from htmlib.model.classifier import COMMON_CONSTRAINTS
 from htmlib.model.grouping import GROUPINGS
+from htmlib.model.hierarchy import fused
 from htmlib.model.hierarchy.learning import Learner
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.hsr import BLOCK, LOSSES
 from htmlib.model.messages import SACCADES, last_beliefs, posterior
 from htmlib.runtime.threads import blocks, thread_map
+
+FUSED_BLOCK = 240  # looks at a time; the fused kernels keep no activations when they only predict
 
 
 def _from(least: float, kind: type = Integral) -> list:
@@ -199,7 +202,8 @@ class HierarchicalHTM(Learner):
         if not len(self.classes_):
             raise NotFittedError("This model has only watched clips, and knows no class; call partial_fit with labels.")
         looks = 1 + self.saccades
-        joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), BLOCK // looks)
+        block = (FUSED_BLOCK if fused.suits(self.network_) else BLOCK) // looks
+        joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), block)
         tempered = joint ** (1 / looks)
         if self.network_.top.exponents is not None:  # the mean of the looks' posteriors, in logarithms
             tempered *= self.network_.priors ** (1 - 1 / looks)
