@@ -20,6 +20,7 @@ from htmlib.runtime.threads import blocks, progress, threads
 BLOCK = 64  # images a thread takes at a time; fixed, so that results do not depend on the thread count
 LOSSES = ("cross-entropy", "squared", "uncorrected")
 BOOST = 10  # how many times more often boosting draws an error
+SMALLEST_BATCH = 8
 MANY = 200_000  # parameters, from which their update is worth sharing among threads
 
 
@@ -190,10 +191,12 @@ def refine(
     pace: float = 1.0,
     weights: np.ndarray | None = None,
     steering: Steering | None = None,
+    least_steps: int = 0,
 ) -> None:
     """Refine a network in place over `passes` passes through labelled images, with all rates times `pace`.
 
     Each image counts by its entry in `weights`. `steering` sets the strength of the distortions.
+    A short run takes smaller batches, to make `least_steps` steps.
     Plain twin: `plain.hsr.refine`.
     """
     parameters = free_parameters(network, settings)
@@ -202,6 +205,8 @@ def refine(
         return
     updates = [_update_rule(parameter, network, settings) for parameter in parameters]
     batch_size = min(settings.batch_size or len(images), len(images))
+    if least_steps:
+        batch_size = min(batch_size, max(passes * len(images) // least_steps, SMALLEST_BATCH))
     weight = np.ones(len(images)) if weights is None else weights
     misread = np.zeros(len(images), bool)
 

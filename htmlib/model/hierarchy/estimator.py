@@ -77,7 +77,7 @@ class HierarchicalHTM(Learner):
         `fit` refines for `epochs * iterations` passes, and `partial_fit` for `iterations`. "auto" is
         19,000 / images ** 0.75 passes, from 4 to 500; without `soft`, 4400 / sqrt(images), from 10 to 300.
     batch_size : int or None
-        Images for each step: 1 is online, None is all.
+        Images for each step: 1 is online, None is all. With `soft`, a short `fit` takes fewer, to make 150 steps.
     selection : {"all", "errors", "boosting"}
         Which images a pass learns from. Boosting draws half as many, errors ten times as often.
     loss : {"cross-entropy", "squared", "uncorrected"}

@@ -22,6 +22,8 @@ from htmlib.model.messages import posterior
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
 
+LEAST_STEPS = 150  # soft coincidences need so many, however few the passes
+
 
 def _as_arrays(videos: Iterable[ArrayLike]) -> list[np.ndarray]:
     clips = [np.asarray(clip) for clip in videos]
@@ -81,7 +83,8 @@ class Learner(ImageClassifier, Refinement, Pretraining):
         steering = Steering(self.distortion, self.tolerated_errors)
         steering.keep_unseen(classes, rng)
         teacher = Teacher(network, self, steering, self._weights, rng, self.n_jobs)
-        teacher.teach(images, classes, self._passes(len(images)) if classes.any() else 0)
+        passes = self._passes(len(images)) if classes.any() else 0  # one class alone teaches nothing
+        teacher.teach(images, classes, passes, least_steps=LEAST_STEPS if self.soft and self.batch_size else 0)
         self.n_seen_ = self.n_studied_ = len(images)
         if clips and self._passes(len(images)):
             self._spread(teacher, Memory(images, classes), clips)

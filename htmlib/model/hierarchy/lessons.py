@@ -31,9 +31,11 @@ class Teacher:
     rng: np.random.Generator
     n_jobs: int | None
 
-    def teach(self, images: np.ndarray, classes: np.ndarray, passes: int, pace: float = 1.0) -> None:
+    def teach(
+        self, images: np.ndarray, classes: np.ndarray, passes: int, pace: float = 1.0, least_steps: int = 0
+    ) -> None:
         pace = pace if self.settings.optimizer == "adam" else 1.0  # plain steps shrink with the evidence by themselves
-        given = self.rng, self.n_jobs, pace, self.weigh(classes), self.steering
+        given = self.rng, self.n_jobs, pace, self.weigh(classes), self.steering, least_steps
         refine(self.network, images, classes, self.settings, passes, *given)
 
     def touch(self, images: np.ndarray, classes: np.ndarray, memory: Memory | None) -> None:
