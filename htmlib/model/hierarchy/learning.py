@@ -59,9 +59,8 @@ class Learner(ImageClassifier, Refinement, Pretraining):
     def _weights(self, classes: np.ndarray) -> np.ndarray:
         """Each image's weight under `class_weight`, with a mean of 1."""
         if isinstance(self.class_weight, dict):
-            by_name = {str(label): weight for label, weight in self.class_weight.items()}
-            found = [self.class_weight.get(label, by_name.get(str(label), 1.0)) for label in self.classes_.tolist()]
-            weights = np.array(found, float)[classes]
+            named = places(np.array(list(self.class_weight), object), self.classes_)
+            weights = np.array([*self.class_weight.values(), 1.0])[named[classes]]  # -1 picks the last, for the rest
         else:
             weights = compute_sample_weight(self.class_weight, classes)
         return weights / weights.mean()
