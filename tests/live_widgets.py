@@ -11,7 +11,7 @@ from htmlib import show
 from htmlib.model.geometry import Architecture, middle_node
 from htmlib.model.scales import box_count
 from htmlib.show.playground import Playground
-from htmlib.study import incremental, recipes, setups
+from htmlib.study import incremental, recipes, setups, tasks, turntable
 
 
 def moves(live, **values):
@@ -33,6 +33,18 @@ def stepper(model):
     live = show.refinement.Stepper(model)
     choices = moves(live, selection=["all"], options=["fixed groups"])[1]
     return live, [live.button.click] * 6 + choices + [live.button.click, live.reset.click]
+
+
+def forgetting(data):
+    parts = tasks.tasks(data.train.per_class(20), seed=0)
+    models = list(tasks.in_turn(htmlib.HierarchicalHTM(epochs=1, rehearse=False, random_state=0), parts))
+    return moves(show.continuing.Forgetting({"one": models, "other": models}, data.test).widget(), task=[2, 3, 5])
+
+
+def turning():
+    data = turntable.swinging_digits()
+    model = htmlib.HierarchicalHTM(epochs=1, random_state=0).fit(data.train.images, data.train.labels)
+    return moves(show.continuing.turntable({"one": model, "other": model}, data.test), label=[4, 7], step=[9, 20])
 
 
 def playground(model, images):
@@ -76,5 +88,7 @@ def builders(data, flat_model, deep_model, store):
             show.hierarchy.belief_explorer(paper()), digit=[5, 8], angle=[30], scale=[0.7], shift=[2]
         ),
         "HSR": lambda: stepper(paper()),
+        "forgetting": lambda: forgetting(data),
+        "turntable": turning,
         "playground": lambda: playground(deep_model, data.test.images[:5]),
     }

@@ -1,11 +1,24 @@
 """Figures and widgets, in a module for each subject."""
 
-from htmlib.show import architectures, audit, benchmarks, hierarchy, movies, nodes, plots, refinement, scales, sweeps
+from htmlib.show import (
+    architectures,
+    audit,
+    benchmarks,
+    continuing,
+    hierarchy,
+    movies,
+    nodes,
+    plots,
+    refinement,
+    scales,
+    sweeps,
+)
 
 __all__ = [
     "architectures",
     "audit",
     "benchmarks",
+    "continuing",
     "hierarchy",
     "movies",
     "nodes",

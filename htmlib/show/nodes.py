@@ -112,7 +112,8 @@ class Explanation:
         first, second = np.argsort(-scores)[:2]
         votes = [max(selected[tuples[classes == k]], key=np.sum) for k in (first, second)]
         lead = (votes[0] - votes[1]).reshape(-1, round(len(votes[0]) ** 0.5))
-        draw_tiles(left, image, 1, f"#{index + 1}, true class {self.test.labels[index]}")
+        doubt = " (a defect)" if index in self.test.defects else ""
+        draw_tiles(left, image, 1, f"#{index + 1}, true class {self.test.labels[index]}{doubt}")
         read, other = model.classes_[[first, second]]
         draw_bars(middle, model.classes_, scores - scores.min(), "score above the lowest")
         middle.set(title=plain(f"Read as {read}: {'right' if read == self.test.labels[index] else 'wrong'}"))

@@ -78,7 +78,7 @@ class Stepper(Live):
         longest = max([20, *(len(run.scores) - 1 for run in self.runs.values())])
         axes.set(xlim=(-0.5, longest + 0.5), ylim=(min(60, min(scores) - 2), 101))  # the chosen curve sets the axis
         axes.set(title=f"Chosen: {words(options)}; {selection}")
-        return self.figure, f"{scores[-1]:.1f}% after {len(scores) - 1} epochs of {self.size} new patterns."
+        return self.figure, f"Epoch {len(scores) - 1}: {scores[-1]:.1f}%. Each epoch has {self.size} new patterns."
 
     def step(self, _: Any = None) -> None:
         """Learn the next update set under the chosen options."""

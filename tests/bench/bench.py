@@ -283,8 +283,8 @@ def scale():
     timed("Its test", lambda: report("Its accuracy", 100 * flat.score(data.test.images, data.test.labels), "%"))
     peak("SingleLevelHTM() on all of MNIST", 4)
     made = builders(data, flat, fitted(HierarchicalHTM(epochs=0), data.train), None)
-    for name in ("movie", "scales", "node", "explanation", "playground"):
-        report_widget(name, made[name], None)
+    for name in ("movie", "scales", "node", "explanation", "forgetting", "playground"):
+        report_widget(name, made[name], 300)
 
 
 QUICK, SLOW = (

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -48,6 +49,11 @@ def test_next_error_visits_every_error_and_counts_from_1(flat_model, digits):
     button.click()
     assert number.value == 31
     assert show.nodes.Explanation(flat_model, digits.test, np.array([])).widget().children[0].children[-1].disabled
+
+
+def test_the_explanation_marks_a_defective_image(flat_model, digits):
+    why = show.nodes.Explanation(flat_model, replace(digits.test, defects=(4,)), np.array([]))
+    assert ["defect" in why.figure(index).axes[0].get_title() for index in (3, 4)] == [False, True]
 
 
 def test_the_lens_shows_the_models_own_groups_or_says_that_it_does_not(flat_model, digits, monkeypatch):
