@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from htmlib.study.scorecard import checks, scorecard
-from htmlib.study.store import Store, read_rows, shipped
+from htmlib.study.store import Store, long_runs, read_rows, shipped
 
 
 def numbered(path: Path) -> pd.DataFrame:
@@ -29,7 +29,8 @@ def compare(path: Path) -> dict:
     old = numbered(shipped("data") / "results" / path.name).reindex(index=new.index, columns=new.columns)
     numbers = new.select_dtypes("number").columns
     close = np.isclose(new[numbers], old[numbers].astype(float), rtol=1e-9, equal_nan=True).all(1)
-    alike = (new.drop(columns=numbers).fillna("") == old.drop(columns=numbers).fillna("")).all(axis=1)
+    new_text, old_text = (rows.drop(columns=numbers).astype(object).fillna("") for rows in (new, old))
+    alike = (new_text == old_text).all(axis=1)
     gaps = 100 * (new.accuracy - old.accuracy).abs() if "accuracy" in new else pd.Series([np.nan])
     gaps = gaps.groupby("key").last() if "epoch" in new else gaps
     counts = {"rows": len(new), "no twin": old.data.isna().sum(), "equal": (close & alike).sum()}
@@ -48,7 +49,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the run's --out folder")
     results = parser.parse_args().out / "results"
-    report = pd.DataFrame(map(compare, sorted(results.glob("*.csv")) or parser.error("it holds no results")))
+    report = pd.DataFrame(map(compare, long_runs(results) or parser.error("it holds no results")))
     print(report.round(2).to_string(index=False, na_rep=""))
     for name, judge in {"check": checks, "claim": scorecard}.items():
         changed = changed_verdicts(judge, results)

@@ -13,20 +13,15 @@ import pandas as pd
 
 from htmlib.batch.running import choose_notebooks, run_series
 from htmlib.study.spreadsheets import guarded
-from htmlib.study.store import read_rows
+from htmlib.study.store import long_runs, read_rows
 
 ROOT = Path(__file__).parent.parent
 WORK = ROOT / "runs" / "refresh"
 TIMEOUT = 4 * 3600
 
 
-def new_tables() -> list[Path]:
-    """A reader's own experiments are not shipped."""
-    return [path for path in sorted((WORK / "results").glob("*.csv")) if path.stem not in ("experiments", "grid")]
-
-
 def ship_results(replace: bool) -> None:
-    for table in new_tables():
+    for table in long_runs(WORK / "results"):
         target, new = ROOT / "data" / "results" / table.name, read_rows(table)
         old = read_rows(target)
         kept = [] if replace or old.empty else [old[~old.key.isin(new.key)]]
@@ -62,7 +57,7 @@ def main() -> None:
         if not (link := WORK / dataset / "results").is_symlink():  # the rows on MNIST and SDIGIT serve both runs
             link.symlink_to(WORK / "results")
         run_series(arguments.notebooks, dataset, WORK / dataset, arguments.recompute, {}, TIMEOUT, book=False)
-    if new_tables():
+    if long_runs(WORK / "results"):
         ship_results(replace=arguments.recompute)
         run_series(arguments.notebooks, "usps", WORK / "usps", False, {}, TIMEOUT, book=False)
     for source in choose_notebooks(arguments.notebooks):

@@ -29,6 +29,11 @@ def shipped(name: str) -> Path:
     return package / "shipped" / name if (package / "shipped").is_dir() else package.parent / name
 
 
+def long_runs(folder: Path) -> list[Path]:
+    """The tables in a store's folder, but for those of a reader's own experiments, which are never shipped."""
+    return [path for path in sorted(folder.glob("*.csv")) if path.stem not in ("experiments", "grid")]
+
+
 def read_rows(path: Path) -> pd.DataFrame:
     """A table of stored rows; empty if there is no such file."""
     if not path.exists():
