@@ -20,6 +20,7 @@ from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.preparing.preparation import preparation_of
 from htmlib.show.words import in_words
+from htmlib.study.claims import SUBJECTS
 from htmlib.study.keys import Recipe, job_key, shown
 from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import checks, scorecard
@@ -133,7 +134,13 @@ class Lab:
         return figures if self.is_usps else None
 
     def claims(self, *subjects: str) -> pd.DataFrame:
-        """The scorecard's rows on these subjects. Each names its own data set."""
+        """The scorecard's rows on these subjects. Each names its own data set.
+
+        A recomputation on USPS, with the notebook's usual parameters, first computes any rows that they still lack.
+        """
+        if self.store.recompute and self.is_usps and not self.variant:
+            for subject in subjects:
+                list(SUBJECTS[subject](self.store))
         card = scorecard(self.store, subjects).set_index(["subject", "claim"])
         card = card.loc[:, (card != "").any()]
         return card.droplevel("subject") if len(subjects) == 1 else card

@@ -126,6 +126,17 @@ def tune(data: Dataset, baseline: Baseline) -> tuple[dict[str, Any], bool]:
     return chosen, all_looks < one_look - standard_error(one_look, len(test))
 
 
+def _tested(baseline: Baseline, chosen: dict, terms: dict, data: Dataset, stress: bool) -> dict[str, Any]:
+    """One fit's row. A rate that bore the brief search may kill every unit in a long run, which is then begun again."""
+    model = baseline.build(**chosen | terms)
+    row = assess(model, data.train, data.test, stress)
+    lower = [rate for rate in baseline.grid.get("rate", ()) if rate < chosen["rate"]]
+    if lower and len(set(model.predict(data.train.per_class(10).images))) == 1:
+        return _tested(baseline, chosen | {"rate": lower[-1]}, terms, data, stress)
+    settings = ", ".join(f"{name} {value}" for name, value in chosen.items())
+    return {"looks": 1 + model.saccades, "chosen": settings, "parameters": model.n_parameters_} | row
+
+
 def tune_and_test(
     data: Dataset, method: str, arms: Mapping[str, bool], seeds: Sequence[int], stress: bool
 ) -> list[dict]:
@@ -133,17 +144,14 @@ def tune_and_test(
     baseline, rows = BASELINES[method], []
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         chosen, harmed = tune(data, baseline)
-        settings = ", ".join(f"{name} {value}" for name, value in chosen.items())
         for suffix, altered in arms.items():
             terms = {
                 "distortion": HTM_TERMS["distortion"] if suffix == DISTORTED else 0.0,
                 "saccades": 0 if harmed and suffix != DISTORTED else HTM_TERMS["saccades"],
             }
             for seed in seeds:
-                model = baseline.build(**chosen | terms, random_state=seed)
-                row = assess(model, data.train, data.test, stress)
-                head = {"method": method + suffix, "seed": seed, "altered": altered, "looks": 1 + model.saccades}
-                rows.append(head | {"chosen": settings, "parameters": model.n_parameters_} | row)
+                row = _tested(baseline, chosen, terms | {"random_state": seed}, data, stress)
+                rows.append({"method": method + suffix, "seed": seed, "altered": altered} | row)
     return rows
 
 

@@ -37,3 +37,11 @@ def test_the_version_is_the_same_everywhere(capsys, pytestconfig):
         main(["--version"])
     assert capsys.readouterr().out == f"htmlib {htmlib.__version__}\n"
     assert f"version: {htmlib.__version__}\n" in (pytestconfig.rootpath / "CITATION.cff").read_text(encoding="utf-8")
+
+
+def test_a_recomputation_computes_the_rows_that_only_a_claim_needs(usps, tmp_path):
+    varied = Lab("usps", tmp_path, recompute=True)
+    varied.vary("05", n_groups=22)
+    assert varied.claims("single level").verdict.tolist() == ["not run"]
+    assert "not run" not in Lab("usps", tmp_path, recompute=True).claims("single level").verdict.tolist()
+    assert (tmp_path / "results" / "class-errors.csv").exists()

@@ -1,6 +1,6 @@
 """The rivals meet the HTM on equal terms."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -51,6 +51,26 @@ def test_the_search_climbs_along_every_setting_and_stays_put_on_a_tie():
     grid = {"x": list(range(9)), "y": list(range(9))}
     assert climb(grid, lambda x, y: -abs(x - 7) - abs(y - 1)) == {"x": 7, "y": 1}
     assert climb(grid, lambda x, y: 0) == {"x": 4, "y": 4}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Fragile(rivals.Neighbours):
+    """Gives one answer to everything once its rate is past its `limit`."""
+
+    rate: float
+    limit: float
+
+    def evidence(self, images):
+        return super().evidence(images) * (self.rate <= self.limit)
+
+
+@pytest.mark.parametrize(("limit", "used"), [(3, "rate 3"), (2, "rate 2"), (1, "rate 1"), (0, "rate 1")])
+def test_a_rival_that_dies_in_training_begins_again_at_a_lower_rate(limit, used, digits, monkeypatch):
+    fixed = {"k": 1, "extra": 0, "copy_limits": (1, 1), "limit": limit}
+    monkeypatch.setitem(BASELINES, "Fragile", baselines.Baseline(Fragile, fixed, {"rate": [1, 2, 3, 4]}))
+    monkeypatch.setattr(baselines, "tune", lambda data, baseline: ({"rate": 3}, False))
+    [row] = baselines.tune_and_test(digits, "Fragile", {"": False}, [0], stress=False)
+    assert row["chosen"] == used and (row["accuracy"] > 0.9) == (limit > 0)
 
 
 @pytest.mark.parametrize("name", ["usps", "mnist"])
