@@ -83,8 +83,8 @@ def child(*arguments, **environment):
     subprocess.run([sys.executable, *arguments], env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
 
 
-def command(*arguments):
-    child("-c", "from htmlib.cli import main; main()", *arguments)
+def command(*arguments, **environment):
+    child("-c", "from htmlib.cli import main; main()", *arguments, **environment)
 
 
 def single():
@@ -151,8 +151,9 @@ def widgets():
 
 
 def series():
-    with tempfile.TemporaryDirectory() as out:
-        timed("htmlib run, from the shipped results", lambda: command("run", "--out", out), 200)
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as cache:
+        first_run = partial(command, "run", "--out", out, NUMBA_CACHE_DIR=cache, XDG_CACHE_HOME=cache)
+        timed("A first htmlib run, from the shipped results", first_run, 200)
 
 
 def mnist():
