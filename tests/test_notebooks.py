@@ -12,6 +12,7 @@ from htmlib.batch.running import choose_notebooks, execute
 from htmlib.cli import main
 from htmlib.data.benchmarks import data_folder
 from htmlib.exercises import exercises
+from htmlib.study.store import long_runs
 
 ROOT = Path(__file__).parent.parent
 ON_DIGITS = ["04", "05", "06"] if (data_folder() / "zip.train.gz").exists() else []  # without USPS, all
@@ -20,10 +21,6 @@ each_notebook = pytest.mark.parametrize("source", choose_notebooks([]), ids=lamb
 
 def examples(markdown):
     return re.findall(r"```python\n(.*?)```", markdown, re.DOTALL)
-
-
-def computed(out):
-    return {path.stem for path in (out / "results").glob("*.csv")} - {"experiments", "grid"}
 
 
 # A check must fail on the student's blank. It must also fail alone, or the lesson has given the answer away.
@@ -55,7 +52,7 @@ def test_on_usps_the_outputs_are_as_committed(usps, source, tmp_path, monkeypatc
     command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", with_answers(source, tmp_path)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]
-    assert not computed(tmp_path / "runs" / "usps"), "rows were computed that should be shipped"
+    assert not long_runs(tmp_path / "runs" / "usps" / "results"), "rows were computed that should be shipped"
 
 
 @pytest.mark.parametrize("source", choose_notebooks(ON_DIGITS), ids=lambda path: path.stem)
@@ -63,7 +60,7 @@ def test_on_digits(source, tmp_path):
     (out := tmp_path / "out").mkdir()
     execute(with_answers(source, tmp_path), out, {"dataset": "digits", "out": str(out)}, timeout=600)
     assert (out / source.name).exists() and any((out / "figures").iterdir())
-    assert not computed(out), "rows were computed that should be shipped"
+    assert not long_runs(out / "results"), "rows were computed that should be shipped"
 
 
 @each_notebook

@@ -36,9 +36,9 @@ def are_fractions(labels: np.ndarray) -> bool:
 def check_spelling(labels: np.ndarray) -> None:
     """Single letters may differ in case alone; typed words that do may be slips."""
     spellings: dict[str, str] = {}
-    for word in dict.fromkeys(labels.tolist()):
-        plain = unicodedata.normalize("NFC", word)
-        plain = unicodedata.normalize("NFKC", plain).casefold().rstrip(".,;") if len(plain) > 1 else plain
+    for text in dict.fromkeys(labels.tolist()):
+        word = unicodedata.normalize("NFC", text)
+        plain = unicodedata.normalize("NFKC", word).casefold().rstrip(".,;") if len(word) > 1 else word
         if (other := spellings.setdefault(plain, word)) != word:
             raise ValueError(f"its labels {other!r} and {word!r} may be one class; spell them alike or further apart")
 
