@@ -11,7 +11,8 @@ from htmlib import show
 from htmlib.model.geometry import Architecture, middle_node
 from htmlib.model.scales import box_count
 from htmlib.show.playground import Playground
-from htmlib.study import incremental, recipes, setups, tasks, turntable
+from htmlib.study import setups
+from htmlib.study.papers import incremental, recipes, tasks, turntable
 
 
 def moves(live, **values):

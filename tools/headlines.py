@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from htmlib.data.benchmarks import Unopened
-from htmlib.study import recipes, tasks, turntable
-from htmlib.study.baselines import DISTORTED, baseline_trials
+from htmlib.study.papers import recipes, tasks, turntable
+from htmlib.study.papers.baselines import DISTORTED, baseline_trials
+from htmlib.study.papers.race import race
+from htmlib.study.papers.single import BEST, single_trials
 from htmlib.study.published import TEST_IMAGES, published
-from htmlib.study.race import race
 from htmlib.study.scorecard import scorecard
 from htmlib.study.significance import interval
-from htmlib.study.single import BEST, single_trials
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
 

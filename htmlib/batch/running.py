@@ -14,11 +14,11 @@ import nbformat
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
-from htmlib.batch.parameters import parse_parameters
 from htmlib.book.building import build_book, standing_pages
 from htmlib.data.loading import NAMED, load_dataset
 from htmlib.runtime.threads import IN_BATCH
 from htmlib.show import slides
+from htmlib.show.parameters import parse_parameters
 from htmlib.study.outputs import Outputs
 from htmlib.study.scorecard import scorecard, summary
 from htmlib.study.spreadsheets import guarded

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from htmlib.study.papers.verdicts import OWN_VERDICTS, PASSED, UNTESTED, VERDICTS
 from htmlib.study.scorecard import checks, scorecard
 from htmlib.study.store import Store
-from htmlib.study.verdicts import OWN_VERDICTS, PASSED, UNTESTED, VERDICTS
 
 TONES = "passed", "partly", "failed"  # the classes of book.css, in the order of the verdicts
 

@@ -13,16 +13,16 @@ from matplotlib.figure import Figure
 from PIL import Image as Picture
 
 from htmlib import __version__, load_model
-from htmlib.batch.parameters import defaults, from_text
 from htmlib.data.benchmarks import cache_folder
 from htmlib.data.dataset import Split
 from htmlib.data.loading import load_dataset
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.preparing.preparation import preparation_of
+from htmlib.show.parameters import defaults, from_text
 from htmlib.show.words import in_words
-from htmlib.study.claims import SUBJECTS
 from htmlib.study.keys import Recipe, job_key, shown
 from htmlib.study.outputs import Outputs
+from htmlib.study.papers.claims import SUBJECTS
 from htmlib.study.scorecard import checks, scorecard
 from htmlib.study.spreadsheets import guarded
 from htmlib.study.store import Store, shipped

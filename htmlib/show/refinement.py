@@ -13,7 +13,7 @@ from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.show.live import Live, choice
 from htmlib.show.style import PALETTE, panels, redraw
 from htmlib.show.words import words
-from htmlib.study import recipes
+from htmlib.study.papers import recipes
 
 OPTIONS = {"tpg 50, spcg 97": recipes.SPARSE} | recipes.SPARSITY | recipes.PARTS
 OPTIONS["no correction term"] = recipes.CORRECTION["without it"]

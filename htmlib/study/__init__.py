@@ -1,1 +1,1 @@
-"""The experiments, their stored results and the scorecard."""
+"""The laboratory: one trial, grids and sweeps of trials, the store of their rows, and tests between them."""

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from htmlib.study.claims import SUBJECTS
+from htmlib.study.papers.claims import SUBJECTS
+from htmlib.study.papers.verdicts import PASSED, UNTESTED, Check, Claim
 from htmlib.study.store import MissingRows, Store
-from htmlib.study.verdicts import PASSED, UNTESTED, Check, Claim
 
 COLUMNS = ["subject", "source", "claim", "data", "verdict", "checks", "table rows", "what differs", "likely cause"]
 CHECK_COLUMNS = ["subject", "source", "claim", "data", "check", "kind", "paper", "ours", "gap", "tolerance", "verdict"]

@@ -26,9 +26,10 @@ from htmlib import HierarchicalHTM, SingleLevelHTM, Store
 from htmlib.batch.running import choose_notebooks
 from htmlib.data import sdigit
 from htmlib.imaging import distort
-from htmlib.study import audit, incremental, recipes, setups, tasks, turntable
-from htmlib.study.baselines import BASELINES
-from htmlib.study.single import BEST
+from htmlib.study import setups
+from htmlib.study.papers import audit, incremental, recipes, tasks, turntable
+from htmlib.study.papers.baselines import BASELINES
+from htmlib.study.papers.single import BEST
 from htmlib.study.trials import SEEDS
 
 sys.path.insert(0, str(Path(__file__).parent.parent))

@@ -12,7 +12,7 @@ from htmlib.cli import main
 from htmlib.data.pictures import Reader
 from htmlib.data.videos import read_clips
 from htmlib.model.hierarchy import spreading
-from htmlib.study import tasks, turntable
+from htmlib.study.papers import tasks, turntable
 
 
 def score(model, split):

@@ -5,7 +5,7 @@ import htmlib
 from htmlib import SingleLevelHTM, plain
 from htmlib.model.merging import cut, merge_order, safe_count
 from htmlib.model.transitions import count_transitions
-from htmlib.study.single import BEST
+from htmlib.study.papers.single import BEST
 
 
 @pytest.mark.parametrize("pooling", ["max", "sum"])

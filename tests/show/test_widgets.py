@@ -10,7 +10,7 @@ from htmlib import Store, show
 from htmlib.model.geometry import Architecture, architectures
 from htmlib.model.merging import cut
 from htmlib.show.lab import Lab
-from htmlib.study import incremental, recipes
+from htmlib.study.papers import incremental, recipes
 
 
 @pytest.mark.parametrize("name", builders(None, None, None, None))

@@ -8,8 +8,8 @@ import pytest
 from htmlib import HierarchicalHTM, Store
 from htmlib.data.benchmarks import Unopened
 from htmlib.imaging import shift
-from htmlib.study import baselines, rivals
-from htmlib.study.baselines import BASELINES, HTM_TERMS, baseline_trials, climb
+from htmlib.study.papers import baselines, rivals
+from htmlib.study.papers.baselines import BASELINES, HTM_TERMS, baseline_trials, climb
 from htmlib.study.store import MissingRows
 
 

@@ -10,9 +10,10 @@ import pytest
 from htmlib import HierarchicalHTM, SingleLevelHTM, Store
 from htmlib.model.geometry import Architecture
 from htmlib.model.hierarchy.presets import PRESETS
-from htmlib.study import audit, incremental, keys, recipes
+from htmlib.study import keys
 from htmlib.study.keys import Recipe, first_key, job_key
-from htmlib.study.single import BEST, single_trials
+from htmlib.study.papers import audit, incremental, recipes
+from htmlib.study.papers.single import BEST, single_trials
 from htmlib.study.trials import htm_trials
 
 

@@ -11,8 +11,8 @@ from PIL import Image
 
 from htmlib import Store
 from htmlib.data.dataset import Dataset
-from htmlib.study import audit
 from htmlib.study.outputs import Outputs
+from htmlib.study.papers import audit
 from htmlib.study.spreadsheets import guarded, unguarded
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from htmlib import Store
-from htmlib.study.claims import SUBJECTS
+from htmlib.study.papers.claims import SUBJECTS
+from htmlib.study.papers.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, tolerance, untested
 from htmlib.study.scorecard import checks, counts, scorecard, summary
-from htmlib.study.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, tolerance, untested
 
 ROOT = Path(__file__).parents[2]
 PASSING, FAILING, CLOSE = Check("", ">", 0, 2, 1), Check("", ">", 0, -2, 1), Check("", ">", 0, 0.5, 1)

@@ -11,8 +11,9 @@ from htmlib import HierarchicalHTM, Store, plain
 from htmlib.data.benchmarks import Unopened
 from htmlib.runtime.errors import Unavailable
 from htmlib.runtime.threads import thread_map
-from htmlib.study import audit, incremental, keys, probes, recipes, setups, single, store
-from htmlib.study.baselines import baseline_trials
+from htmlib.study import keys, setups, store
+from htmlib.study.papers import audit, incremental, probes, recipes, single
+from htmlib.study.papers.baselines import baseline_trials
 from htmlib.study.published import published
 from htmlib.study.significance import against, interval
 from htmlib.study.store import one_by_one, read_rows

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from htmlib.data.benchmarks import Unopened
-from htmlib.study import incremental, recipes
-from htmlib.study.baselines import baseline_trials
-from htmlib.study.claims.printed import after, walk_claims
+from htmlib.study.papers import incremental, recipes
+from htmlib.study.papers.baselines import baseline_trials
+from htmlib.study.papers.claims.printed import after, walk_claims
+from htmlib.study.papers.race import race
+from htmlib.study.papers.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, untested
 from htmlib.study.published import TEST_IMAGES, megabytes, published
-from htmlib.study.race import race
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
-from htmlib.study.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, untested
 
 USPS, MNIST = Unopened("usps"), Unopened("mnist")
 REBUILT = "pretraining, sizes and rates are reconstructions"

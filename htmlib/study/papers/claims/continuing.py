@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from htmlib.data.benchmarks import Unopened
-from htmlib.study import tasks, turntable
+from htmlib.study.papers import tasks, turntable
+from htmlib.study.papers.verdicts import Claim, lead, scores
 from htmlib.study.published import TEST_IMAGES
 from htmlib.study.store import Store
-from htmlib.study.verdicts import Claim, lead, scores
 
 
 def new_class_claims(store: Store) -> Iterator[Claim]:

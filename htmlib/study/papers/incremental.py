@@ -14,8 +14,8 @@ from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.movies import random_walk, zigzag
 from htmlib.model.network import Network
-from htmlib.study.baselines import BASELINES
 from htmlib.study.keys import Recipe
+from htmlib.study.papers.baselines import BASELINES
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, assess
 

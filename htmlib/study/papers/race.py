@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from htmlib.data.dataset import Dataset
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.study.baselines import BASELINES, HTM_TERMS
 from htmlib.study.keys import Label, Recipe
+from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, assess
 

@@ -16,8 +16,8 @@ from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.hierarchy.memory import Memory, balanced
 from htmlib.model.hsr import default_passes
 from htmlib.model.movies import choose_patterns
-from htmlib.study.baselines import BASELINES, HTM_TERMS
 from htmlib.study.keys import Recipe
+from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS
 

@@ -9,8 +9,8 @@ import pandas as pd
 from htmlib.data import sdigit
 from htmlib.model import hsr, messages
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.study import incremental, recipes
 from htmlib.study.keys import Recipe
+from htmlib.study.papers import incremental, recipes
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS
 

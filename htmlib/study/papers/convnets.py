@@ -9,7 +9,7 @@ from torch import nn
 
 from htmlib.imaging import frame
 from htmlib.runtime.threads import blocks
-from htmlib.study.rivals import InPasses
+from htmlib.study.papers.rivals import InPasses
 
 BATCH = 128
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from htmlib.study import incremental, recipes
-from htmlib.study.probes import probe, toy_losses
+from htmlib.study.papers import incremental, recipes
+from htmlib.study.papers.probes import probe, toy_losses
+from htmlib.study.papers.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores
 from htmlib.study.published import TEST_IMAGES, published
 from htmlib.study.store import Store
 from htmlib.study.trials import over_seeds
-from htmlib.study.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores
 
 IMAGES = TEST_IMAGES["sdigit"]
 REBUILT = "SDIGIT and pretraining are reconstructions, with more training frames than the paper's"

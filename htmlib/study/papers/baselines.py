@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from htmlib.data.dataset import Dataset
 from htmlib.runtime.errors import Unavailable
-from htmlib.study import rivals
+from htmlib.study.papers import rivals
 from htmlib.study.significance import standard_error
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, assess, htm_trials
@@ -28,7 +28,7 @@ def _convnet(name: str) -> Callable[..., rivals.Rival]:
     def build(**settings: Any) -> rivals.Rival:
         if find_spec("torch") is None:
             raise Unavailable("The convolutional networks need torch; install htmlib with its [lenet] extra.")
-        return getattr(import_module("htmlib.study.convnets"), name)(**settings)
+        return getattr(import_module("htmlib.study.papers.convnets"), name)(**settings)
 
     return build
 

@@ -13,9 +13,9 @@ from htmlib.data import sdigit
 from htmlib.data.benchmarks import COIL, load_coil
 from htmlib.data.dataset import Dataset, Split, short_digest
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.study import incremental
 from htmlib.study.keys import Recipe
-from htmlib.study.rivals import pixels
+from htmlib.study.papers import incremental
+from htmlib.study.papers.rivals import pixels
 from htmlib.study.store import Store, one_by_one
 
 STEPS, CLIPS = 36, 4  # of each object's turn, for learning

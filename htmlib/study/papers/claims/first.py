@@ -7,14 +7,14 @@ import pandas as pd
 
 from htmlib.data.benchmarks import Unopened
 from htmlib.model.geometry import architectures
-from htmlib.study import single
-from htmlib.study.audit import audit
+from htmlib.study.papers import single
+from htmlib.study.papers.audit import audit
+from htmlib.study.papers.verdicts import Check, Claim, Score, accuracy, lead, scores, untested
 from htmlib.study.published import TEST_IMAGES, published
 from htmlib.study.setups import estimated_max_dists, measure, study_architectures
 from htmlib.study.store import Store
 from htmlib.study.sweeping import sweep
 from htmlib.study.trials import SEEDS
-from htmlib.study.verdicts import Check, Claim, Score, accuracy, lead, scores, untested
 
 USPS, IMAGES = Unopened("usps"), TEST_IMAGES["usps"]
 CLOSE_CALLS = "which configuration is best turns on one or two test digits"

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from htmlib.study.claims import continuing, first, handwriting, printed
+from htmlib.study.papers.claims import continuing, first, handwriting, printed
+from htmlib.study.papers.verdicts import Claim
 from htmlib.study.store import Store
-from htmlib.study.verdicts import Claim
 
 SUBJECTS: dict[str, Callable[[Store], Iterator[Claim]]] = {
     "audit": first.audit_claims,
