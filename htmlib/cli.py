@@ -40,7 +40,8 @@ def _exercises(arguments: argparse.Namespace) -> None:
     from htmlib.batch.running import choose_notebooks
     from htmlib.exercises import write_student_edition
 
-    write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force)
+    for copy in write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force):
+        print(f"Kept a changed notebook as {copy}")
     print(f"Wrote the student edition to {arguments.out}")
 
 
@@ -150,7 +151,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     exercises.add_argument("notebooks", nargs="*", metavar="NN", help="numbers of the notebooks (default: all)")
     exercises.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
-    exercises.add_argument("--force", action="store_true", help="replace notebooks that are already there")
+    exercises.add_argument("--force", action="store_true", help="replace notebooks, and keep a copy of changed ones")
     exercises.set_defaults(action=_exercises)
 
     layout = argparse.ArgumentParser(add_help=False)

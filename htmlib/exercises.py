@@ -6,8 +6,10 @@ Python. Below that block's line `# Check` is the check, which the student keeps;
 
 import ast
 import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import nbformat
@@ -97,8 +99,32 @@ def student_edition(source: Path) -> nbformat.NotebookNode:
     return notebook
 
 
-def write_student_edition(sources: Sequence[Path], out: Path, force: bool = False) -> None:
-    """Write each notebook's student edition under `out`. Without `force`, nothing there is replaced."""
+def _is_untouched(path: Path, edition: nbformat.NotebookNode) -> bool:
+    """Whether a file holds this edition's cells, with nothing typed in and nothing run."""
+
+    def content(notebook: nbformat.NotebookNode) -> list[tuple]:
+        return [(cell.cell_type, cell.source, cell.get("outputs")) for cell in notebook.cells]
+
+    try:
+        return content(nbformat.read(path, 4)) == content(edition)
+    except Exception:  # whatever is wrong with it, it may hold someone's work
+        return False
+
+
+def _keep_copy(path: Path) -> Path:
+    """Copy a file to the first free name like `00_start_here.kept-1.ipynb`."""
+    names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
+    copy = next(name for name in names if not name.exists())
+    with atomic_write(copy) as draft:
+        shutil.copyfile(path, draft)
+    return copy
+
+
+def write_student_edition(sources: Sequence[Path], out: Path, force: bool = False) -> list[Path]:
+    """Write each notebook's student edition under `out`. Without `force`, nothing there is replaced.
+
+    With it, a notebook that was changed is first copied. The result is the paths of those copies.
+    """
     for source in sources:
         target = out / source.name
         if target.exists() and target.samefile(source):
@@ -107,6 +133,9 @@ def write_student_edition(sources: Sequence[Path], out: Path, force: bool = Fals
             raise ValueError(f"{target} exists, and may hold someone's work; choose another folder, or add --force.")
     editions = {out / source.name: student_edition(source) for source in sources}
     check_writable(out)
+    changed = [target for target, edition in editions.items() if target.exists() and not _is_untouched(target, edition)]
+    copies = [_keep_copy(target) for target in changed]
     for target, edition in editions.items():
         with atomic_write(target) as draft:
             nbformat.write(edition, draft)
+    return copies

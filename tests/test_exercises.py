@@ -47,3 +47,16 @@ def test_the_command_replaces_no_work_unasked_and_never_its_source(tmp_path, cap
     with pytest.raises(SystemExit):
         main(["exercises", "00", "--out", str(tmp_path), "--force"])
     assert "the notebooks themselves" in capsys.readouterr().err
+
+
+def test_force_keeps_every_version_of_a_changed_notebook_and_no_copy_of_an_untouched_one(tmp_path, capsys):
+    command = ["exercises", "00", "--out", str(tmp_path), "--force"]
+    main(command)
+    main(command)
+    [work] = tmp_path.iterdir()
+    versions = [work.read_bytes().replace(b"NotImplementedError", b"MyAnswer"), b"\xff cut short"]
+    for version in versions:
+        work.write_bytes(version)
+        main(command)
+    assert [copy.read_bytes() for copy in sorted(tmp_path.glob("*.kept-*"))] == versions
+    assert f"{work.stem}.kept-2.ipynb" in capsys.readouterr().out
