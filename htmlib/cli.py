@@ -124,7 +124,7 @@ def _parser() -> argparse.ArgumentParser:
         "--dataset",
         default="auto",
         metavar="NAME|PATH",
-        help="usps, mnist, fashion, coil20, digits, sdigit or a path (default: usps if it can be had, else digits)",
+        help="usps, mnist, fashion, cifar10, coil20, digits, sdigit or a path (default: usps, or failing that digits)",
     )
     run.add_argument(
         "--recompute", action="store_true", help="ignore the shipped results; those under --out still count"

@@ -1,18 +1,21 @@
-"""USPS, MNIST, Fashion-MNIST and COIL-20: found in `HTMLIB_DATA`, downloaded when missing, and always checked."""
+"""The published data sets: found in `HTMLIB_DATA`, downloaded when missing, and always checked."""
 
 import gzip
 import os
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import pooch
 from PIL import Image
 
+from htmlib.data.cifar import read_cifar
 from htmlib.data.dataset import Dataset, Split, short_digest
 from htmlib.data.formats import read_idx
 from htmlib.imaging import to_bytes
@@ -25,6 +28,7 @@ FASHION_SITES = (
     "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
 )
 COIL_SITES = ("https://www.cs.columbia.edu/CAVE/databases/SLAM_coil-20_coil-100/coil-20/",)
+CIFAR_SITES = ("https://www.cs.toronto.edu/~kriz/",)
 DOWNLOAD_HASHES = {
     "zip.train.gz": "66ebf231ab51f2cf6ac1a892d0f98ccffee1079d7a5db638c1f11f366046ca16",
     "zip.test.gz": "8dacc3c6e136af6c3488de9e5113a7daf140c8c2f1f0b61c54ee02f03f1a962f",
@@ -37,8 +41,10 @@ DOWNLOAD_HASHES = {
     "fashion/t10k-images-idx3-ubyte.gz": "md5:bef4ecab320f06d8554ea6380940ec79",
     "fashion/t10k-labels-idx1-ubyte.gz": "md5:bb300cfdad3c16e7a12a480ee83cd310",
     "coil-20-proc.zip": "517c5594820eb40066ba0ff6842e7f09392bf7fde849bf9cb9c28445b0f29e88",
+    "cifar-10-binary.tar.gz": "md5:c32a1d4ab5d03f1284b67883e8d87530",
 }
 MAGIC = b"\x1f\x8b", b"PK"  # how gzip and zip files start
+DAMAGE = ValueError, KeyError, EOFError, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile, zlib.error
 TIMEOUT = 10  # seconds without an answer
 
 
@@ -50,11 +56,16 @@ class Source:
     digest: str
     defects: tuple[int, ...] = ()
 
+    def __str__(self) -> str:
+        return " or ".join(str(data_folder() / file) for file in self.files)
+
 
 @dataclass(frozen=True)
 class Benchmark:
+    """Where a data set is published, and how to `read` a split's files. Files that both splits share give both."""
+
     sites: tuple[str, ...]
-    read: Callable[..., tuple[np.ndarray, np.ndarray]]
+    read: Callable
     train: Source
     test: Source
 
@@ -111,6 +122,12 @@ BENCHMARKS = {
             "9f1ec356a747bfe4ebab3cfb722d3694c9ca737e2570f6f90cf31d7b6fd689d4",
         ),
     ),
+    "cifar10": Benchmark(
+        CIFAR_SITES,
+        read_cifar,
+        Source(("cifar-10-binary.tar.gz",), "f48dcc1dc2f50a31d45adb841cfabba2f6858b700cf93f83a1b9acf53c221a98"),
+        Source(("cifar-10-binary.tar.gz",), "861957baf99f0c49d67d527d36d4d7a641a8dac4e0cdfadbc94fd682559eb3c1"),
+    ),
 }
 COIL = Source(("coil-20-proc.zip",), "0fc32fb60c3343574a7cfc70dbe7f609f64cd18581612aca1bb345b4c7deb57d")
 
@@ -153,33 +170,39 @@ def _download(file: str, sites: tuple[str, ...]) -> None:
     ) from failure
 
 
-def _load_split(name: str, sites: tuple[str, ...], read: Callable, source: Source) -> Split:
+def _read(source: Source, sites: tuple[str, ...], read: Callable) -> Any:
+    """What `read` finds in a source's files, which are downloaded if they are missing."""
     paths = [data_folder() / file for file in source.files]
     for file, path in zip(source.files, paths, strict=True):
         if not path.exists():
             _download(file, sites)
-    named = " or ".join(map(str, paths))
     try:
-        images, labels = read(*paths)
-    except (ValueError, KeyError, EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{named} is damaged ({error}). Delete it to download it again.") from error
+        return read(*paths)
+    except DAMAGE as error:
+        raise ValueError(f"{source} is damaged ({error}). Delete it to download it again.") from error
+
+
+def _checked(name: str, source: Source, images: np.ndarray, labels: np.ndarray) -> Split:
     split = Split(images, labels.astype(np.int64), tuple(number - 1 for number in source.defects))
     if split.digest() != source.digest:
-        raise ValueError(f"{named} does not hold the standard {name.upper()} split. Delete it to download it again.")
+        raise ValueError(f"{source} does not hold the standard {name.upper()} split. Delete it to download it again.")
     return split
 
 
 def load_benchmark(name: str) -> Dataset:
-    """Read "usps", "mnist" or "fashion"."""
+    """Read one of `BENCHMARKS`."""
     benchmark = BENCHMARKS[name]
-    sources = benchmark.train, benchmark.test
-    train, test = (_load_split(name, benchmark.sites, benchmark.read, source) for source in sources)
-    return Dataset(name, train, test)
+    if benchmark.train.files == benchmark.test.files:
+        train, test = _read(benchmark.train, benchmark.sites, benchmark.read)
+    else:
+        train = _read(benchmark.train, benchmark.sites, benchmark.read)
+        test = _read(benchmark.test, benchmark.sites, benchmark.read)
+    return Dataset(name, _checked(name, benchmark.train, *train), _checked(name, benchmark.test, *test))
 
 
 def load_coil() -> Dataset:
     """COIL-20 at 32×32, by object and then by step of the turntable. Even steps train, and odd steps test."""
-    whole = _load_split("coil20", COIL_SITES, _read_coil, COIL)
+    whole = _checked("coil20", COIL, *_read(COIL, COIL_SITES, _read_coil))
     small = Split(to_bytes(whole.images.reshape(-1, 32, 4, 32, 4).mean((2, 4))), whole.labels)
     return Dataset("coil20", small[::2], small[1::2])
 

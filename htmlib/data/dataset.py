@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-TITLES = {"usps": "USPS", "mnist": "MNIST", "sdigit": "SDIGIT", "fashion": "Fashion-MNIST", "coil20": "COIL-20"}
+TITLES = {
+    "usps": "USPS",
+    "mnist": "MNIST",
+    "sdigit": "SDIGIT",
+    "fashion": "Fashion-MNIST",
+    "coil20": "COIL-20",
+    "cifar10": "CIFAR-10",
+}
 
 
 def short_digest(*parts: str) -> str:
@@ -36,7 +43,8 @@ class Split:
         return Split(self.images[chosen], self.labels[chosen], tuple(np.flatnonzero(defective).tolist()))
 
     def __repr__(self) -> str:
-        return "{} images of {}×{}".format(*self.images.shape)
+        count, height, width = self.images.shape[:3]
+        return f"{count} {'colour ' if self.images.ndim == 4 else ''}images of {height}×{width}"
 
     def without_defects(self) -> "Split":
         """The same split without its mislabelled or unreadable images."""
@@ -67,7 +75,9 @@ class Split:
         """SHA-256 over the images and then the labels, as bytes if they fit and as lines of text if not."""
         small = self.labels.dtype.kind in "iu" and bool(np.all(self.labels == self.labels.astype(np.uint8)))
         labels = self.labels.astype(np.uint8).tobytes() if small else "\n".join(map(str, self.labels)).encode()
-        return hashlib.sha256(self.images.tobytes() + labels).hexdigest()
+        digest = hashlib.sha256(np.ascontiguousarray(self.images).data)
+        digest.update(labels)
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -99,7 +109,7 @@ class Dataset:
 
     @property
     def side(self) -> int:
-        return max(self.train.images.shape[1:])
+        return max(self.train.images.shape[1:3])
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -39,6 +39,7 @@ NAMED = {
     "usps": lambda: load_benchmark("usps"),
     "mnist": lambda: load_benchmark("mnist"),
     "fashion": lambda: load_benchmark("fashion"),
+    "cifar10": lambda: load_benchmark("cifar10"),
     "coil20": load_coil,
     "digits": _digits,
     "sdigit": sdigit,

@@ -1,8 +1,10 @@
 import gzip
 import hashlib
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import threading
 from dataclasses import replace
 from functools import partial
@@ -12,10 +14,11 @@ from pathlib import Path
 import numpy as np
 import pooch
 import pytest
+from forms import assert_holds
 from stopping import STOPS
 
 from htmlib import load_dataset
-from htmlib.data import benchmarks, sdigit
+from htmlib.data import benchmarks, cifar, sdigit
 from htmlib.data.benchmarks import Benchmark, Source, Unopened
 from htmlib.data.dataset import Split
 from htmlib.model.movies import zigzag
@@ -148,6 +151,36 @@ def test_usps(usps):
 
 def test_mnist(mnist):
     assert mnist.train.images.shape == (60000, 28, 28) and Unopened("mnist").digest() == mnist.digest()
+
+
+def write_cifar(path, records):
+    """An archive in the publishers' layout, with 20 records in each batch."""
+    with tarfile.open(path, "w:gz") as archive:
+        for name, batch in zip(cifar.TRAINING_BATCHES + cifar.TEST_BATCHES, np.split(records, 6), strict=True):
+            member = tarfile.TarInfo(f"cifar-10-batches-bin/{name}")
+            member.size = batch.size
+            archive.addfile(member, io.BytesIO(batch.tobytes()))
+
+
+def test_cifar_10_is_downloaded_checked_and_put_in_one_order(site, monkeypatch, rng):
+    name, images, labels = "cifar-10-binary.tar.gz", rng.integers(0, 256, (120, 32, 32, 3)), np.arange(120) // 10 % 10
+    records = np.c_[labels, images.transpose(0, 3, 1, 2).reshape(120, -1)].astype(np.uint8)
+    write_cifar(site / name, records)
+    sources = [Source((name,), Split(*part).digest()) for part in cifar.read_cifar(site / name)]
+    monkeypatch.setitem(benchmarks.BENCHMARKS, "cifar10", Benchmark((), cifar.read_cifar, *sources))
+    write_cifar(site / name, np.r_[records[99::-1], records[:99:-1]])
+    monkeypatch.setitem(benchmarks.DOWNLOAD_HASHES, name, hashlib.sha256((site / name).read_bytes()).hexdigest())
+    data = load_dataset("cifar10")
+    assert_holds(data, Split(images.astype(np.uint8), labels))
+    assert len(data.test) == 20 and np.mean(np.diff(data.train.labels) != 0) > 0.7
+    assert Unopened("cifar10").digest() == data.digest()
+    copy = benchmarks.data_folder() / name
+    write_cifar(copy, records[::-1])
+    with pytest.raises(ValueError, match="does not hold the standard"):
+        load_dataset("cifar10")
+    copy.write_bytes(copy.read_bytes()[:-9999])
+    with pytest.raises(ValueError, match="is damaged"):
+        load_dataset("cifar10")
 
 
 def test_defects_follow_their_images_into_a_part():
