@@ -109,6 +109,4 @@ def build_book(outputs: Outputs, series: Sequence[Path], dataset: str, store: St
         for name in (chapter.name for chapter in chapters if chapter.executed):
             if outputs.taken(f"{name}.html"):  # an earlier run's page, which its reader has changed
                 del book[f"{name}.html"]
-            elif not outputs.taken(f"{name}.ipynb"):  # one of release 0.2.0 is known by the page that now goes
-                book[f"{name}.ipynb"] = (outputs.folder / f"{name}.ipynb").read_bytes()
         outputs.write_all(book)

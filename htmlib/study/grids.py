@@ -1,11 +1,9 @@
 """Any grid of a hierarchy's settings, over seeds, through the store."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
@@ -14,17 +12,13 @@ from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.study.cluster import run_jobs
 from htmlib.study.keys import Label, Recipe, shown
 from htmlib.study.store import Store
-from htmlib.study.trials import SEEDS
+from htmlib.study.trials import SEEDS, predictions, trial
 
 
-def _trial(data: Dataset, settings: Recipe, seed: int, n_jobs: int | None, **labels: str) -> list[dict]:
-    start = time.perf_counter()
-    model = settings.build(seed).set_params(n_jobs=n_jobs).fit(data.train.images, data.train.labels)
-    seconds = round(time.perf_counter() - start, 2)
-    guesses = model.predict(data.test.images)
-    numbers = " ".join(map(str, np.searchsorted(data.classes, guesses)))
-    row = {"accuracy": np.mean(guesses == data.test.labels), "fit_seconds": seconds}
-    return [row | model.network_.size() | {"predictions": numbers}]
+def _run(data: Dataset, settings: Recipe, seed: int, n_jobs: int | None, **labels: str) -> list[dict]:
+    model = settings.build(seed).set_params(n_jobs=n_jobs)
+    row = trial(model.fit, data.train, data.test).row()
+    return [row | model.network_.size()]
 
 
 def grid(
@@ -39,8 +33,8 @@ def grid(
 ) -> pd.DataFrame:
     """Train and test a `HierarchicalHTM` for every combination of settings and every seed, a row for each.
 
-    A row has its settings, `seed`, `accuracy`, `fit_seconds`, the network's size, and `predictions`, an array
-    for `htmlib.compare`.
+    A row has its settings, `seed`, `accuracy`, the network's size, `fit_seconds` and `test_seconds` in processor
+    time, and `predictions`, an array for `htmlib.compare`.
 
     Parameters
     ----------
@@ -62,7 +56,8 @@ def grid(
     >>> htmlib.grid(data, {"fuzzy": [True, False]}, seeds=[0], fixed={"epochs": 1}).fuzzy.tolist()
     [True, False]
     """
-    points, seeds = list(ParameterGrid(settings)), list(dict.fromkeys(map(int, seeds)))
+    points = list(ParameterGrid(settings))
+    seeds = list(dict.fromkeys(map(int, seeds)))
     if not points or not seeds or not len(data.test):
         raise ValueError("A grid needs at least one setting, one seed and one test image.")
     jobs, heads = [], []
@@ -74,6 +69,7 @@ def grid(
         label = Label(f"{number}: " + ", ".join(f"{name}={shown(value)}" for name, value in given.items()))
         jobs += [{"point": label, "settings": Recipe(HierarchicalHTM, given), "seed": seed} for seed in seeds]
         heads += [{name: shown(value) for name, value in point.items()}] * len(seeds)
-    rows = (store or Store(None)).rows("grid", data.digest(), jobs, partial(run_jobs, _trial, data, scheduler, n_jobs))
-    rows["predictions"] = [data.classes[np.array(numbers.split(), int)] for numbers in rows.predictions]
-    return pd.concat([pd.DataFrame(heads), rows.drop(columns="point")], axis=1)
+    store = store or Store(None)
+    rows = store.rows("grid", data.digest(), jobs, partial(run_jobs, _run, data, scheduler, n_jobs))
+    rows["predictions"] = [predictions(row, data) for _, row in rows.iterrows()]
+    return pd.concat([pd.DataFrame(heads), rows.drop(columns=["point", "misread"], errors="ignore")], axis=1)

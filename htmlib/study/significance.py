@@ -1,11 +1,13 @@
 """How far a test set can tell classifiers apart."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from htmlib.study.comparing import Comparison
+from htmlib.study.trials import errors
 
 
 def standard_error(accuracy: Any, count: int) -> Any:
@@ -18,13 +20,17 @@ def interval(accuracy: float | pd.Series, count: int) -> float | pd.Series:
     return 1.96 * standard_error(accuracy, count) + 0.5 / count
 
 
-def _paired(wrong: str, other_wrong: str) -> float:
-    """McNemar's p-value, from two stored rows' numbers of their errors."""
-    these, those = set(wrong.split()), set(other_wrong.split())
-    return Comparison(len(those - these), len(these - those), len(these | those)).pvalue
+def paired(first: set[int], second: set[int], count: int) -> Comparison:
+    """Two trials on the same `count` images, from the numbers of those that each misread."""
+    return Comparison(only_first=len(second - first), only_second=len(first - second), count=count)
 
 
 def against(rows: pd.DataFrame, method: str) -> pd.Series:
     """For each other method, the median of McNemar's p over all pairs of its seeds and those of `method`."""
-    errors = rows.wrong.fillna("").groupby(rows.method, sort=False).agg(list)
-    return errors.drop(method).map(lambda theirs: np.median([_paired(a, b) for a in errors[method] for b in theirs]))
+    misread = rows.apply(errors, axis=1).groupby(rows.method, sort=False).agg(list)
+
+    def median_pvalue(theirs: list[set[int]]) -> float:
+        pairs = product(misread[method], theirs)
+        return float(np.median([paired(first, second, len(first | second)).pvalue for first, second in pairs]))
+
+    return misread.drop(method).map(median_pvalue)

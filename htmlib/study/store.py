@@ -17,6 +17,7 @@ from htmlib.study.keys import Job, Label, first_key, job_key
 from htmlib.study.spreadsheets import guarded, unguarded
 
 Finished = Iterable[tuple[Job, list[dict]]]
+TEXTS = ("key", "data", "architecture", "label", "notebook", "wrong", "predictions")  # though they look like numbers
 
 
 class MissingRows(LookupError):
@@ -38,9 +39,8 @@ def read_rows(path: Path) -> pd.DataFrame:
     """A table of stored rows; empty if there is no such file."""
     if not path.exists():
         return pd.DataFrame({"key": []}, dtype=str)
-    text = dict.fromkeys(["key", "data", "architecture", "label", "wrong", "predictions", "notebook"], str)
     try:
-        rows = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+        rows = pd.read_csv(path, dtype=dict.fromkeys(TEXTS, str), keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise ValueError(f"{path} is not a table of stored results ({error}). Delete it to compute anew.") from error
     if not {"key", "data"} <= set(rows):

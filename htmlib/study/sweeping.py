@@ -23,6 +23,7 @@ from htmlib.study.cluster import run_jobs
 from htmlib.study.keys import shown
 from htmlib.study.setups import SETUPS, setups
 from htmlib.study.store import Store
+from htmlib.study.trials import trial
 
 MEMORIES = (1, 4, 16, 64)
 GROUP_COUNTS = (2, 5, 10, 22, 46, 100, 215, 464, 1000, 2154, 4642, 10000)
@@ -115,14 +116,14 @@ def fit_setup(
     data: Dataset, memories: Sequence[int], group_counts: Sequence[int], n_jobs: int | None, setup: str, **settings: Any
 ) -> list[dict]:
     """`sweep_setup` with other stages, whose cuts need not nest: each network is fitted by itself."""
-    train, rows = data.train.without_defects(), []
+    train = data.train.without_defects()
+    rows = []
     for memory, count in product(memories, group_counts):
         varied: dict[str, Any] = {"transition_memory": memory, "n_groups": count}
         model = SingleLevelHTM(**settings, **varied, pixel_range=(0, 255), random_state=0, n_jobs=n_jobs)
-        nodes = model.fit(train.images, train.labels).network_.levels[0]
-        sizes = np.mean([node.table.shape for node in nodes], axis=0).round(2)
-        accuracy = model.score(data.test.images, data.test.labels)
-        rows.append(varied | {"coincidences": sizes[0], "groups": sizes[1], "accuracy": accuracy})
+        row = trial(model.fit, train, data.test).row()
+        coincidences, groups = np.mean([node.table.shape for node in model.network_.levels[0]], axis=0).round(2)
+        rows.append(varied | {"coincidences": coincidences, "groups": groups} | row)
     return rows
 
 
@@ -185,4 +186,5 @@ def sweep(
         return store.rows("sweep", data.digest(), jobs, partial(run_jobs, sweep_setup, data, scheduler, n_jobs))
     jobs = [job | stages | ({"group_counts": ["auto"]} if callable(grouping) else {}) for job in jobs]
     rows = store.rows("own-sweep", data.digest(), jobs, partial(run_jobs, fit_setup, data, scheduler, n_jobs))
+    rows = rows.drop(columns="misread", errors="ignore")
     return rows.assign(grouping=shown(grouping), ordering=shown(ordering))

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from htmlib import HierarchicalHTM, SingleLevelHTM, Store
+from htmlib import HierarchicalHTM, SingleLevelHTM, Store, grid
+from htmlib.data.dataset import Dataset
 from htmlib.model.geometry import Architecture
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.study import keys
 from htmlib.study.keys import Recipe, first_key, job_key
 from htmlib.study.papers import audit, incremental, recipes
 from htmlib.study.papers.single import BEST, single_trials
-from htmlib.study.trials import htm_trials
+from htmlib.study.trials import errors, htm_trials
 
 
 def both_keys(kind, **given):
@@ -65,7 +66,18 @@ def test_rows_stored_by_release_0_2_0_are_found(digits, tmp_path):
     shutil.copytree(Path(__file__).parent / "results-0.2.0", tmp_path, dirs_exist_ok=True)
     store = Store(tmp_path, recompute=True, read_only=True)
     assert len(htm_trials(store, digits, {"HTM with HSR": recipes.TABLE_5["HTM with HSR"]})) == 3
-    assert htm_trials(store, digits, {"HTM": PRESETS["tuples"]}, [0], final=True).wrong[0] == "1 28 477 502"
+    assert errors(htm_trials(store, digits, {"HTM": PRESETS["tuples"]}, [0], final=True).iloc[0]) == {1, 28, 477, 502}
     assert len(single_trials(store, digits, {"best": BEST})) == 1
     assert incremental.curves(store, {"": recipes.SPARSE}, epochs=0, seeds=[0]).accuracy[0] == 0.75565
     assert len(audit.audit(store, digits)) == 10
+
+
+def test_rows_stored_by_release_0_3_0_are_found_and_share_a_table_with_new_ones(digits, few, tmp_path):
+    shutil.copytree(Path(__file__).parent / "results-0.3.0", tmp_path, dirs_exist_ok=True)
+    store, data = Store(tmp_path), Dataset("small", few, digits.test[:20])
+    brief = PRESETS["tuples"] | {"epochs": 1, "smoothing": 0.03}
+    old = htm_trials(store, data, {"HTM": brief}, [0], final=True).iloc[0]
+    rows = grid(data, {"fuzzy": [True]}, [0, 1], fixed=brief, store=store)
+    assert store.report() == "Rows of long runs: 2 read from disk, 1 computed."
+    assert set(np.flatnonzero(rows.predictions[0] != data.test.labels)) == errors(old) != set()
+    assert [np.mean(guesses == data.test.labels) for guesses in rows.predictions] == rows.accuracy.tolist()

@@ -15,6 +15,7 @@ from htmlib.data.dataset import Dataset
 from htmlib.study.functions import fingerprint
 
 QUICK = {"epochs": 1, "n_patterns": 10, "max_coincidences": (20, 30, 40)}
+TIMES = ["fit_seconds", "test_seconds"]
 RULE = """
 SIZE = {size}
 def helper(n):
@@ -85,7 +86,7 @@ def test_a_grid_on_a_cluster_gives_the_same_rows(small):
     run = partial(grid, small, {"grouping": [modulo(4)], "group_size": [(3,), (4,)]}, [0], fixed=QUICK)
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None, silence_logs=50) as cluster:
         found = run(scheduler=cluster.scheduler_address)
-    pd.testing.assert_frame_equal(found.drop(columns="fit_seconds"), run().drop(columns="fit_seconds"))
+    pd.testing.assert_frame_equal(found.drop(columns=TIMES), run().drop(columns=TIMES))
 
 
 @pytest.mark.parametrize(("settings", "cause"), [({"epocs": [1]}, "epocs"), ({"epochs": [1, -1]}, "epochs")])

@@ -1,13 +1,10 @@
 """A run replaces only its own files, a folder serves one data set, and text in a table stays text."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from htmlib import Store
 from htmlib.data.dataset import Dataset
@@ -43,17 +40,12 @@ def test_two_data_sets_of_one_name_never_share_a_folder(few, tmp_path, monkeypat
         Outputs.claim(other, folders[0])
 
 
-def test_a_folder_of_release_0_2_0_is_taken_over_by_its_own_data_set(digits, few, tmp_path):
-    (tmp_path / "index.html").write_text("<!doctype html><title>htmlib on digits</title>", encoding="utf-8")
-    (tmp_path / "00.html").write_text('<nav><a href="index.html">↑ All notebooks</a></nav>', encoding="utf-8")
-    (tmp_path / "00.ipynb").write_text("{}", encoding="utf-8")
-    Image.linear_gradient("L").quantize(256).save(figure := io.BytesIO(), "png")
-    (tmp_path / "a.png").write_bytes(figure.getvalue())
-    with pytest.raises(ValueError, match="another data set, digits"):
-        Outputs.claim(Dataset("own-x", few, few), tmp_path)
-    for name in ("00.ipynb", "00.html", "a.png", "index.html"):
-        Outputs.claim(digits, tmp_path).write(name, b"new")
-        assert (tmp_path / name).read_bytes() == b"new"
+def test_a_folder_without_a_ledger_keeps_its_files(digits, tmp_path):
+    page = b"<!doctype html><title>htmlib on digits</title>"
+    (tmp_path / "index.html").write_bytes(page)
+    with pytest.raises(ValueError, match="will not be replaced"):
+        Outputs.claim(digits, tmp_path).write("index.html", b"new")
+    assert (tmp_path / "index.html").read_bytes() == page
 
 
 @given(st.lists(st.text("'=+-@1a\t", max_size=4), min_size=1))

@@ -17,7 +17,8 @@ from htmlib.runtime.errors import Unavailable
 from htmlib.study.papers import rivals
 from htmlib.study.significance import standard_error
 from htmlib.study.store import Store, one_by_one
-from htmlib.study.trials import SEEDS, assess, htm_trials
+from htmlib.study.stresses import under_stress
+from htmlib.study.trials import SEEDS, Trial, htm_trials, suited, trial
 
 DISTORTED = " with distortions"
 HTM_TERMS = {"distortion": 1.0, "saccades": 4}  # the default HTM's
@@ -106,47 +107,48 @@ def climb(grid: Mapping[str, list], score: Callable[..., float]) -> dict[str, An
 
 def tune(data: Dataset, baseline: Baseline) -> tuple[dict[str, Any], bool]:
     """The best settings on a validation split, and whether saccades harm the rival when it has seen no distortions."""
-    held, count = data.validation(), SEARCH["images"] // len(data.classes)
+    held = data.validation()
+    count = SEARCH["images"] // len(data.classes)
     train, test = held.train.per_class(count), held.test.per_class(count)
     brief = {"shown": SEARCH["shown"]} if "shown" in baseline.fixed else {}
 
     @cache
-    def fitted(**settings: Any) -> rivals.Rival:
-        return baseline.build(**brief | settings).fit(train.images, train.labels)
+    def tried(**settings: Any) -> Trial:
+        return trial(baseline.build(**brief | settings).fit, train, test)
 
-    @cache
-    def score(**settings: Any) -> float:
-        return fitted(**settings).score(test.images, test.labels)
-
-    chosen = climb(baseline.grid, score) if baseline.grid else {}
+    chosen = climb(baseline.grid, lambda **settings: tried(**settings).accuracy) if baseline.grid else {}
     if baseline.convolutional:
         return chosen, False
-    one_look = score(**chosen)
-    all_looks = fitted(**chosen).set_params(saccades=HTM_TERMS["saccades"]).score(test.images, test.labels)
-    return chosen, all_looks < one_look - standard_error(one_look, len(test))
+    best = tried(**chosen)
+    all_looks = best.model.set_params(saccades=HTM_TERMS["saccades"]).score(test.images, test.labels)
+    return chosen, all_looks < best.accuracy - standard_error(best.accuracy, len(test))
 
 
 def _tested(baseline: Baseline, chosen: dict, terms: dict, data: Dataset, stress: bool) -> dict[str, Any]:
     """One fit's row. A rate that bore the brief search may kill every unit in a long run, which is then begun again."""
     model = baseline.build(**chosen | terms)
-    row = assess(model, data.train, data.test, stress)
+    done = trial(model.fit, data.train, data.test)
     lower = [rate for rate in baseline.grid.get("rate", ()) if rate < chosen["rate"]]
     if lower and len(set(model.predict(data.train.per_class(10).images))) == 1:
         return _tested(baseline, chosen | {"rate": lower[-1]}, terms, data, stress)
     settings = ", ".join(f"{name} {value}" for name, value in chosen.items())
-    return {"looks": 1 + model.saccades, "chosen": settings, "parameters": model.n_parameters_} | row
+    about = {"looks": 1 + model.saccades, "chosen": settings, "parameters": model.n_parameters_}
+    stressed = under_stress(model, data.test) if stress else {}
+    return about | done.row() | {"one_look": done.one_look()} | stressed
 
 
 def tune_and_test(
     data: Dataset, method: str, arms: Mapping[str, bool], seeds: Sequence[int], stress: bool
 ) -> list[dict]:
     """Tune a baseline once; then fit it on all training images, for each of its arms and seeds."""
-    baseline, rows = BASELINES[method], []
+    baseline = BASELINES[method]
+    distortion = suited(HTM_TERMS, data)["distortion"]
+    rows = []
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         chosen, harmed = tune(data, baseline)
         for suffix, altered in arms.items():
             terms = {
-                "distortion": HTM_TERMS["distortion"] if suffix == DISTORTED else 0.0,
+                "distortion": distortion if suffix == DISTORTED else 0.0,
                 "saccades": 0 if harmed and suffix != DISTORTED else HTM_TERMS["saccades"],
             }
             for seed in seeds:
@@ -155,16 +157,16 @@ def tune_and_test(
     return rows
 
 
-def _job(method: str, **changes: Any) -> dict[str, Any]:
+def _job(data: Dataset, method: str, **changes: Any) -> dict[str, Any]:
     """All that decides a baseline's rows. Its `recipe` is there for the key."""
     baseline = BASELINES[method]
-    recipe = {"fixed": baseline.fixed, "grid": baseline.grid, "terms": HTM_TERMS, "search": SEARCH}
+    recipe = {"fixed": baseline.fixed, "grid": baseline.grid, "terms": suited(HTM_TERMS, data), "search": SEARCH}
     return {"method": method, "recipe": recipe, "arms": baseline.arms} | changes
 
 
 def baseline_trials(store: Store, data: Dataset, methods: Sequence[str] = tuple(BASELINES)) -> pd.DataFrame:
     """A row for each baseline, with distortions and without, and for each seed of the random ones."""
-    jobs = [_job(name, seeds=BASELINES[name].seeds, stress=BASELINES[name].convolutional) for name in methods]
+    jobs = [_job(data, name, seeds=BASELINES[name].seeds, stress=BASELINES[name].convolutional) for name in methods]
     return store.rows("baselines", data.digest(), jobs, one_by_one(lambda recipe, **job: tune_and_test(data, **job)))
 
 
@@ -172,14 +174,14 @@ def learning_curves(store: Store, data: Dataset, counts: Sequence[int] = (10, 30
     """The default HTM and two baselines with its distortions, trained on the same few images of each class."""
 
     def run(method: str, recipe: dict, arms: dict, per_class: int, seed: int) -> dict:
-        few = Dataset(data.name, data.train.per_class(per_class, seed), data.test)
+        few = Dataset(data.name, data.train.per_class(per_class, seed), data.test, distortion=data.distortion)
         [row] = tune_and_test(few, method, arms, [seed], stress=False)
-        return {"accuracy": row["accuracy"]}
+        return {name: row[name] for name in ("accuracy", "misread")}
 
     most = np.unique(data.train.labels, return_counts=True)[1].max()
     counts = [count for count in counts if count <= most] or counts[:1]
     jobs = [
-        _job(method, arms={DISTORTED: True}, per_class=count, seed=seed)
+        _job(data, method, arms={DISTORTED: True}, per_class=count, seed=seed)
         for method in ("SVM", "Nearest neighbours")
         for count in counts
         for seed in SEEDS

@@ -1,6 +1,5 @@
 """The experiments of Rehn & Maltoni on SDIGIT. Every seed has its own training, update and test patterns."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -17,7 +16,7 @@ from htmlib.model.network import Network
 from htmlib.study.keys import Recipe
 from htmlib.study.papers.baselines import BASELINES
 from htmlib.study.store import Store, one_by_one
-from htmlib.study.trials import SEEDS, assess
+from htmlib.study.trials import SEEDS, trial
 
 EPOCHS = 20
 
@@ -34,10 +33,15 @@ def densities(network: Network) -> dict[str, float]:
     return {f"density_{depth}": round(100 * share, 2) for depth, share in enumerate(shares, 1)}
 
 
-def pretrained(settings: Mapping, patterns: int = 50, seed: int = 0) -> HierarchicalHTM:
-    """A model fitted on SDIGIT's training patterns. A random walk sets out from the plain digits."""
+def training_patterns(settings: Mapping, patterns: int, seed: int) -> Split:
+    """SDIGIT's training patterns. A random walk sets out from the plain digits, which come first."""
     train = sdigit.training_set(patterns, seed)
-    train = train[np.arange(patterns) % 10] if settings.get("movie") == "walk" else train
+    return train[np.arange(patterns) % 10] if settings.get("movie") == "walk" else train
+
+
+def pretrained(settings: Mapping, patterns: int = 50, seed: int = 0) -> HierarchicalHTM:
+    """A model fitted on SDIGIT's training patterns."""
+    train = training_patterns(settings, patterns, seed)
     return HierarchicalHTM(**settings).set_params(random_state=seed).fit(train.images, train.labels)
 
 
@@ -53,15 +57,19 @@ def learn(settings: Recipe, patterns: int, size: int | None, epochs: int, seed: 
 
     Each epoch brings `size` new patterns. With no size, each repeats one random walk of the plain digits.
     """
-    model, test, rows = pretrained(settings.given, patterns, seed), sdigit.moved_set(seed=seed), []
-    for epoch in range(1, epochs + 1):
-        update = sdigit.moved_set(size, seed, epoch) if size else walked(patterns, seed)
-        unseen = update if size else test
-        row = {"epoch": epoch, "accuracy": round(model.score(unseen.images, unseen.labels), 5)}
-        start = time.process_time()
-        model.partial_fit(update.images, update.labels)
-        rows.append(row | {"seconds": round((time.process_time() - start) / model.iterations, 3)})
-    final = {"epoch": epochs + 1, "accuracy": round(model.score(test.images, test.labels), 5)}
+    model = settings.build(seed)
+    test = sdigit.moved_set(seed=seed)
+    updates = [
+        sdigit.moved_set(size, seed, epoch) if size else walked(patterns, seed) for epoch in range(1, epochs + 1)
+    ]
+    unseen = [*updates, test] if size else [test] * (epochs + 1)
+    done = trial(model.fit, training_patterns(settings.given, patterns, seed), unseen[0])
+    rows = []
+    for epoch, update in enumerate(updates, 1):
+        row = {"epoch": epoch, "accuracy": round(done.accuracy, 5)}
+        done = trial(model.partial_fit, update, unseen[epoch])
+        rows.append(row | {"seconds": round(done.fit_seconds / model.iterations, 3)})
+    final = {"epoch": epochs + 1, "accuracy": round(done.accuracy, 5), "misread": done.row()["misread"]}
     return [*rows, final | model.network_.size() | densities(model.network_)]
 
 
@@ -105,14 +113,13 @@ def table_1(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFram
         movie = zigzag(data.train.images, sdigit.SIDE, by_columns=False)
         moved = Split(movie.frames, data.train.labels[movie.sources])
         if method == "HTM":  # which makes its own translations
-            row = assess(model := settings.build(seed), data.train, data.test)
-            parameters = model.network_.size()["parameters"]
+            done = trial(settings.build(seed).fit, data.train, data.test)
+            parameters = done.model.network_.size()["parameters"]
         else:
-            row = assess(model := BASELINES[method].build(**settings, random_state=seed), moved, data.test)
-            parameters = model.n_parameters_
+            done = trial(BASELINES[method].build(**settings, random_state=seed).fit, moved, data.test)
+            parameters = done.model.n_parameters_
         sizes = {"translations": len(moved), "parameters": parameters}
-        kept = {name: row[name] for name in ("accuracy", "fit_seconds", "test_seconds")}
-        return sizes | {"training_accuracy": model.score(moved.images, moved.labels)} | kept
+        return sizes | {"training_accuracy": done.model.score(moved.images, moved.labels)} | done.row()
 
     # Held-out translations are nearly copies of training ones and cannot rank settings, so these are fixed.
     others: dict = {"Nearest neighbours": {"k": 1}, "MLP": {"units": 400, "alpha": 0.03}, "LeNet-5": {"rate": 0.003}}

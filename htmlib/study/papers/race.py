@@ -11,7 +11,7 @@ from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.study.keys import Label, Recipe
 from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
 from htmlib.study.store import Store, one_by_one
-from htmlib.study.trials import SEEDS, assess
+from htmlib.study.trials import SEEDS, suited, trial
 
 PASSES = {  # the last of each is that model's own choice
     "usps": {"HTM": (3, 8, 24), "Small CNN": (3, 8, 20)},
@@ -32,11 +32,10 @@ def race(store: Store, data: Dataset, seeds: Sequence[int] = SEEDS) -> pd.DataFr
         else:
             model = BASELINES[method].build(**settings | {"pass_limits": (passes, passes)}, random_state=seed)
         with threadpool_limits(1):
-            row = assess(model, data.train, data.test)
-        return {name: row[name] for name in ("accuracy", "fit_seconds", "test_seconds")}
+            return trial(model.fit, data.train, data.test).row()
 
-    terms = HTM_TERMS | ({"distortion": 0.0} if data.name == "fashion" else {})
-    settings = {"HTM": Recipe(HierarchicalHTM, {}), "Small CNN": BASELINES["Small CNN"].fixed | terms}
+    terms = suited(HTM_TERMS, data) | ({"distortion": 0.0} if data.name == "fashion" else {})
+    settings = {"HTM": Recipe(HierarchicalHTM, suited({}, data)), "Small CNN": BASELINES["Small CNN"].fixed | terms}
     jobs = [
         {"method": Label(method), "settings": settings[method], "passes": passes, "seed": seed}
         for method, counts in PASSES[data.name].items()

@@ -16,7 +16,7 @@ from htmlib.study.keys import Label, Recipe
 from htmlib.study.published import published
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.sweeping import sweep_setup
-from htmlib.study.trials import SEEDS
+from htmlib.study.trials import SEEDS, trial
 
 BEST = {"architecture": "28_8_6_11", "max_dist": 312.73, "sigma": 1247.8, "transition_memory": 64, "n_groups": 11}
 
@@ -26,27 +26,26 @@ def single_trials(
 ) -> pd.DataFrame:
     """A row for each named set of `SingleLevelHTM` parameters and each seed, which also draws `per_class` images."""
 
-    def trial(method: str, settings: Recipe, seed: int, per_class: int | None) -> dict:
+    def run(method: str, settings: Recipe, seed: int, per_class: int | None) -> dict:
         train = data.train.without_defects()
         train = train.per_class(per_class, seed) if per_class else train
-        model = settings.build(seed).fit(train.images, train.labels)
-        right = model.predict(data.test.images) == data.test.labels
-        return {"accuracy": right.mean(), "sound_accuracy": np.delete(right, data.test.defects).mean()}
+        done = trial(settings.build(seed).fit, train, data.test)
+        return done.row() | {"sound_accuracy": np.delete(done.is_right, data.test.defects).mean()}
 
     jobs = [
         {"method": Label(name), "settings": Recipe(SingleLevelHTM, settings), "seed": seed, "per_class": per_class}
         for name, settings in recipes.items()
         for seed in seeds
     ]
-    return store.rows("single-level", data.digest(), jobs, one_by_one(trial))
+    return store.rows("single-level", data.digest(), jobs, one_by_one(run))
 
 
 def class_errors(store: Store, data: Dataset, settings: dict) -> pd.DataFrame:
     """One network's test images and errors in each class, and how many of each are known defects."""
 
     def run(settings: Recipe) -> list[dict]:
-        train, test = data.train.without_defects(), data.test
-        wrong = settings.build(0).fit(train.images, train.labels).predict(test.images) != test.labels
+        test = data.test
+        wrong = ~trial(settings.build(0).fit, data.train.without_defects(), test).is_right
         defect = np.isin(np.arange(len(test)), test.defects)
         counts = pd.DataFrame({"images": 1, "errors": wrong, "defects": defect, "defect_errors": defect & wrong})
         return counts.groupby(test.labels.astype(str)).sum().reset_index(names="label").to_dict("records")

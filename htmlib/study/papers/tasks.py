@@ -1,7 +1,6 @@
 """Classes that arrive two at a time, when the earlier images are gone but for a memory of 1000."""
 
 import copy
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from htmlib.model.movies import choose_patterns
 from htmlib.study.keys import Recipe
 from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
 from htmlib.study.store import Store, one_by_one
-from htmlib.study.trials import SEEDS
+from htmlib.study.trials import SEEDS, suited, trial
 
 WITH, WITHOUT, FRESH, CNN = "HTM", "HTM without a memory", "HTM fitted anew on the memory", "Small CNN with replay"
 
@@ -53,34 +52,32 @@ def _replay(model: Any, parts: Sequence[Split], seed: int) -> Iterator[Any]:
 
 
 def _run(data: Dataset, method: str, settings: Any, seed: int) -> list[dict]:
-    parts, rows, seconds = tasks(data.train, seed), [], 0.0
+    parts = tasks(data.train, seed)
     if method == CNN:  # built first, so that torch is loaded when the threads are limited
-        models = _replay(BASELINES["Small CNN"].build(**HTM_TERMS, random_state=seed), parts, seed)
+        models = _replay(BASELINES["Small CNN"].build(**settings, random_state=seed), parts, seed)
     else:
         models = in_turn(settings.build(seed).set_params(n_jobs=1), parts)
+    rows = []
+    seconds = 0.0
     with threadpool_limits(1):
-        for _ in parts:
-            start = time.process_time()
-            model = next(models)
-            seconds += time.process_time() - start
-            met = data.test[np.isin(data.test.labels, model.classes_)]
-            row = {"classes": len(model.classes_), "accuracy": model.score(met.images, met.labels)}
-            rows.append(row | {"fit_seconds": round(seconds, 2)})
+        for count, part in enumerate(parts, 1):
+            met = np.unique(np.concatenate([earlier.labels for earlier in parts[:count]]))
+            done = trial(lambda images, labels: next(models), part, data.test[np.isin(data.test.labels, met)])
+            seconds += done.fit_seconds
+            rows.append({"classes": len(met)} | done.row() | {"fit_seconds": round(seconds, 2)})
         if method == WITH:
-            start = time.process_time()
+            memory = Split(done.model.examples_, done.model.classes_[done.model.example_classes_])
             fresh = settings.build(seed).set_params(n_jobs=1)
-            fresh.fit(model.examples_, model.classes_[model.example_classes_])
-            row = {"method": FRESH, "fit_seconds": round(time.process_time() - start, 2)}
-            rows.append(rows[-1] | row | {"accuracy": fresh.score(data.test.images, data.test.labels)})
+            rows.append({"method": FRESH, "classes": len(met)} | trial(fresh.fit, memory, done.test).row())
     return rows
 
 
 def task_trials(store: Store, data: Dataset, seeds: Sequence[int] = SEEDS) -> pd.DataFrame:
     """For each method, order of the classes and task: the accuracy on the classes met so far, and the time so far."""
     settings = {
-        WITH: Recipe(HierarchicalHTM, {}),
-        WITHOUT: Recipe(HierarchicalHTM, {"rehearse": False}),
-        CNN: BASELINES["Small CNN"].fixed | HTM_TERMS,
+        WITH: Recipe(HierarchicalHTM, suited({}, data)),
+        WITHOUT: Recipe(HierarchicalHTM, suited({"rehearse": False}, data)),
+        CNN: BASELINES["Small CNN"].fixed | suited(HTM_TERMS, data),
     }
     jobs = [{"method": method, "settings": given, "seed": seed} for method, given in settings.items() for seed in seeds]
     return store.rows("new-classes", data.digest(), jobs, one_by_one(lambda **job: _run(data, **job)))

@@ -1,13 +1,12 @@
 """Objects that turn in unlabelled clips, with one labelled view of each."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
-from sklearn.metrics import pairwise_distances_argmin
 
 from htmlib.data import sdigit
 from htmlib.data.benchmarks import COIL, load_coil
@@ -15,8 +14,9 @@ from htmlib.data.dataset import Dataset, Split, short_digest
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.study.keys import Recipe
 from htmlib.study.papers import incremental
-from htmlib.study.papers.rivals import pixels
+from htmlib.study.papers.rivals import Neighbours, pixels
 from htmlib.study.store import Store, one_by_one
+from htmlib.study.trials import trial
 
 STEPS, CLIPS = 36, 4  # of each object's turn, for learning
 OURS, SHUFFLED, RIVAL = "HTM, clips", "HTM, the frames shuffled", "Nearest first, clips"
@@ -70,17 +70,21 @@ def nearest_first(named: Split, clips: Sequence[np.ndarray]) -> Split:
     return Split(frames, labels)
 
 
+def _nearest_neighbour(images: np.ndarray, labels: np.ndarray, videos: Sequence[np.ndarray] | None) -> Neighbours:
+    known = nearest_first(Split(images, labels), videos) if videos else Split(images, labels)
+    return Neighbours(k=1, extra=0, copy_limits=(0, 0)).fit(known.images, known.labels)
+
+
 def _run(data: Dataset, method: str, settings: Recipe, seed: int) -> dict:
-    footage, start = Footage.of(data, seed), time.process_time()
-    named, clips = footage.named, footage.clips
-    if method.startswith("Nearest"):
-        known = nearest_first(named, clips) if method == RIVAL else named
-        guesses = known.labels[pairwise_distances_argmin(pixels(data.test.images), pixels(known.images))]
-    else:
-        singles = list(np.concatenate(clips)[:, None])
-        videos = {OURS: clips, SHUFFLED: footage.shuffled(seed), "HTM, single frames": singles}.get(method)
-        guesses = settings.build(seed).fit(named.images, named.labels, videos).predict(data.test.images)
-    return {"accuracy": np.mean(guesses == data.test.labels), "fit_seconds": round(time.process_time() - start, 2)}
+    footage = Footage.of(data, seed)
+    videos = {
+        OURS: footage.clips,
+        RIVAL: footage.clips,
+        SHUFFLED: footage.shuffled(seed),
+        "HTM, single frames": list(np.concatenate(footage.clips)[:, None]),
+    }
+    learn = _nearest_neighbour if method.startswith("Nearest") else settings.build(seed).fit
+    return trial(partial(learn, videos=videos.get(method)), footage.named, data.test).row()
 
 
 def video_trials(store: Store, source: str, seeds: Sequence[int] = range(5)) -> pd.DataFrame:
