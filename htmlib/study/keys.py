@@ -71,14 +71,14 @@ def _plain(value: Any) -> Any:
     """One spelling for equal values: 300 is 300.0, a tuple is a list, and an architecture is its code."""
     if isinstance(value, Recipe):
         return [value.kind.__name__, _plain(value.departures())]
+    if callable(value):
+        return ["function", fingerprint(value)]
     if isinstance(value, Mapping):
         return {str(name): _plain(part) for name, part in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
         return [_plain(part) for part in value]
     if isinstance(value, Real | np.bool_):
         return float(value)
-    if callable(value):
-        return ["function", fingerprint(value)]
     return None if value is None else str(value)
 
 

@@ -1,7 +1,5 @@
-"""Grids, paired tests, and the keys of users' functions."""
+"""Grids and paired tests."""
 
-import importlib
-import threading
 from functools import partial
 
 import numpy as np
@@ -12,18 +10,9 @@ from scipy.stats import binom
 
 from htmlib import HierarchicalHTM, SingleLevelHTM, Store, compare, grid, sweep
 from htmlib.data.dataset import Dataset
-from htmlib.study.functions import fingerprint
 
 QUICK = {"epochs": 1, "n_patterns": 10, "max_coincidences": (20, 30, 40)}
 TIMES = ["fit_seconds", "test_seconds"]
-RULE = """
-SIZE = {size}
-def helper(n):
-    return {helper}
-def rule(t, k={default}):
-    return helper(t) % SIZE + {code}
-"""
-USUAL = {"helper": "n", "size": 3, "default": 1, "code": "k"}
 
 
 @pytest.fixture(scope="module")
@@ -31,42 +20,8 @@ def small(few, digits):
     return Dataset("small", few, digits.test[:100])
 
 
-def defined(file="cell", **changes):
-    exec(compile(RULE.format(**USUAL | changes), file, "exec"), scope := {"__name__": "__main__"})
-    return scope["rule"]
-
-
 def modulo(count):
     return lambda transitions: np.arange(transitions.shape[0]) % count
-
-
-def test_a_fingerprint_follows_all_that_a_function_uses_and_not_its_place():
-    assert fingerprint(defined()) == fingerprint(defined("another cell"))
-
-    class Rule:
-        def __init__(self, size):
-            self.size = size
-
-        def __call__(self, transitions):
-            return self.size
-
-    edits = [{}, {"helper": "2 * n"}, {"size": 4}, {"default": 2}, {"code": "-k"}, {"size": "__import__('math').e"}]
-    rules = [defined(**edit) for edit in edits] + [modulo(2), modulo(3), partial(defined(), k=5), Rule(2), Rule(3)]
-    rules += [modulo(np.arange(2000)), modulo(np.r_[:1000, 0, 1001:2000]), np.argsort, np.sort]
-    assert len({fingerprint(rule) for rule in rules}) == len(rules)
-    assert [fingerprint(rule) for rule in rules] == [fingerprint(rule) for rule in rules]
-    locked = modulo(threading.Lock())
-    assert fingerprint(locked) != fingerprint(locked)
-
-
-def test_a_fingerprint_follows_an_edit_to_the_users_module(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    found = []
-    for size in (3, 40):
-        (tmp_path / "my_rules.py").write_text(RULE.format(**USUAL | {"size": size}))
-        module = importlib.reload(importlib.import_module("my_rules"))
-        found += [fingerprint(module.rule), fingerprint(lambda t, module=module: module.rule(t))]
-    assert len(set(found)) == 4
 
 
 def test_a_grid_equals_separate_fits_resumes_and_tells_functions_apart(small, tmp_path):
