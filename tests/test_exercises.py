@@ -1,11 +1,13 @@
 """From an answer to the student's blank, and the command that writes the student edition."""
 
 import nbformat
+import numpy as np
 import pytest
 
 from htmlib.batch.running import choose_notebooks
 from htmlib.cli import main
 from htmlib.exercises import Exercise, student_edition
+from htmlib.hints import WrongAnswer, expect
 
 
 def read(code):
@@ -60,3 +62,34 @@ def test_force_keeps_every_version_of_a_changed_notebook_and_no_copy_of_an_untou
         main(command)
     assert [copy.read_bytes() for copy in sorted(tmp_path.glob("*.kept-*"))] == versions
     assert f"{work.stem}.kept-2.ipynb" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("got", "right"),
+    [(2.0, 2), ((1, 2), np.array([1.0, 2.0])), (np.False_, False), ([3, 1], {1, 3}), ("a", "a"), (3, lambda x: x > 2)],
+)
+def test_a_right_answer_passes_in_any_usual_type(got, right):
+    expect("answer", got, right, "Think.")
+
+
+@pytest.mark.parametrize(
+    ("got", "right", "words"),
+    [
+        (3, 7, "answer is 3, which is not right.\nHint: Think."),
+        (5, 7, "Hint: You counted five."),
+        (np.nan, 7, "answer is nan"),
+        ("7", 7, "the text '7'"),
+        (None, 7, "`return`"),
+        (7, [7, 7], "should have the shape (2,)"),
+        ([7], 7, "[7] of shape (1,), and should be a single value"),
+        ([[7], [7, 7]], [7, 7], "should have the shape (2,)"),
+        ("no", False, "True or False"),
+        (0.001, 0, "answer is 0.001"),
+        (3, {3}, "answer is 3"),
+        ("many", lambda x: x > 2, "the text 'many'"),
+    ],
+)
+def test_a_wrong_answer_is_named_shown_and_given_a_hint(got, right, words):
+    with pytest.raises(WrongAnswer) as failure:
+        expect("answer", got, right, "Think.", {"You counted five.": 5})
+    assert words in str(failure.value)

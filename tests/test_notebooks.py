@@ -37,7 +37,7 @@ def with_answers(source, folder):
     """The notebook, followed by each exercise unanswered and then answered."""
     notebook = nbformat.read(source, 4)
     found = exercises(notebook)
-    assert len(found) >= 3 and all("assert" in exercise.check for exercise in found)
+    assert len(found) >= 3
     codes = [UNANSWERED.format(blank=exercise.blank(), check=exercise.check) for exercise in found]
     codes += examples(notebook.cells[-1].source)
     notebook.cells += [nbformat.v4.new_code_cell(code) for code in codes]
