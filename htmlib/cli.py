@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 import htmlib
-from htmlib.data.finding import parts_to_classify
-from htmlib.data.parts import Layout, Part
+from htmlib.data.formats import Layout
+from htmlib.data.own.parts import Part
+from htmlib.data.own.reading import read_clips, read_to_classify
 from htmlib.data.pictures import Reader
-from htmlib.data.videos import read_clips
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime.threads import thread_map
@@ -95,7 +95,7 @@ def _predict(arguments: argparse.Namespace) -> None:
     def prepare(part: Part, index: int) -> tuple[str, np.ndarray]:
         return part.title(index), reader.prepare(part[index], part.title(index))
 
-    parts = [part for path in arguments.pictures for part in attempt(parts_to_classify, path, layout) or []]
+    parts = [part for path in arguments.pictures for part in attempt(read_to_classify, path, layout) or []]
     items = [(part, index) for part in parts for index in range(len(part))]
     done = [pair for pair in thread_map(lambda item: attempt(prepare, *item), items, -1, "pictures") if pair]
     for (name, _), answer in zip(done, _answers(model, [image for _, image in done]) if done else [], strict=True):

@@ -58,11 +58,13 @@ class Split:
         sources = fingerprints(self.images) if sources is None else sources
         _, first, copy_of = np.unique(sources, return_index=True, return_inverse=True)
         is_original = np.isin(np.arange(len(self)), first)
-        rng, held = np.random.default_rng(seed), np.zeros(len(self), bool)
+        rng = np.random.default_rng(seed)
+        held = np.zeros(len(self), bool)
         for label in np.unique(self.labels):
             members = rng.permutation(np.flatnonzero((self.labels == label) & is_original))
-            held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
-        held = held[first[copy_of]]
+            wanted = max(round(share * len(members)), 1)
+            held[members[: min(wanted, len(members) - 1)]] = True
+        held = held[first[copy_of]]  # a copy goes where its original does
         return self[~held], self[held]
 
     def per_class(self, count: int, seed: int = 0) -> "Split":

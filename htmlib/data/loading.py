@@ -9,13 +9,12 @@ import numpy as np
 from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 
-from htmlib.data.assembling import assemble
 from htmlib.data.benchmarks import load_benchmark, load_coil
 from htmlib.data.dataset import Dataset, Split
-from htmlib.data.finding import read_parts
-from htmlib.data.parts import Layout, Part, naming
+from htmlib.data.formats import Layout
+from htmlib.data.own.reading import read_again, read_dataset
 from htmlib.data.sdigit import sdigit
-from htmlib.imaging import check_side
+from htmlib.imaging import check_side, to_bytes
 from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime.errors import Unavailable
 
@@ -24,7 +23,8 @@ def _digits() -> Dataset:
     """The bundled 8×8 digits fill their frame's height as USPS's do, so doubling them frames them alike."""
     bundled = load_digits()
     images = zoom(bundled.images, (1, 2, 2), order=1, mode="nearest", grid_mode=True)
-    return Dataset("digits", *Split(np.rint(images * 255 / 16).astype(np.uint8), bundled.target).divide(0.3))
+    whole = Split(to_bytes(images * 255 / 16), bundled.target)
+    return Dataset("digits", *whole.divide(0.3))
 
 
 def _usps_or_digits() -> Dataset:
@@ -94,14 +94,9 @@ def load_dataset(
     if isinstance(source, str) and source in NAMED:
         data = NAMED[source]()
         if size or framing != "auto":
-            splits = {"its training set": data.train, "its own": data.test}
-            parts = [Part(split.images, split.labels.astype(str), name) for name, split in splits.items()]
-            data = assemble(f"{data.name}-resized", parts, [], size, framing)
+            data = read_again(data, size, framing)
     elif (path := Path(source).expanduser()).exists():
-        path = Path(os.path.abspath(path))
-        with naming(path):
-            parts, notes = read_parts(path, layout, shrinks=size is not None)
-            data = assemble(f"own-{path.name.split('.')[0]}", parts, notes, size, framing)
+        data = read_dataset(path, layout, size, framing)
     else:
         raise FileNotFoundError(f"{source} is neither a file, a folder, nor one of {', '.join(NAMED)}.")
     return data if distortion is None else replace(data, distortion=distortion)

@@ -12,10 +12,12 @@ from PIL import Image, ImageOps, ImageSequence
 from htmlib.imaging import check_side, rescale
 from htmlib.preparing import choosing
 from htmlib.preparing.framing import Framing
-from htmlib.preparing.preparation import Blank, Preparation, customary_range, preparation_of
+from htmlib.preparing.preparation import Blank, Preparation, preparation_of
+from htmlib.preparing.tones import customary_range
 
 Picture = str | os.PathLike | BinaryIO
 WORKING_SIDE = 640  # larger pictures are shrunk to this first
+GLASS = 0.6  # a picture that is less opaque, on average, is ink with no paper
 
 
 def _name(picture: Picture) -> str:
@@ -38,11 +40,19 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         raise ValueError(message) from error
 
 
+def _working_mode(image: Image.Image) -> str:
+    """The plainest of Pillow's modes that loses nothing of a picture."""
+    if image.mode[0] in "IF":  # more than 8 bits
+        return "F"
+    if image.has_transparency_data:
+        return "RGBA"
+    return "L" if image.mode in ("1", "L") else "RGB"
+
+
 def _pixels(opened: Image.Image) -> np.ndarray:
     opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
     image = ImageOps.exif_transpose(opened)
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-    image = image.convert("F" if image.mode[0] in "IF" else mode)
+    image = image.convert(_working_mode(image))
     image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
     return opaque(np.asarray(image)) if image.mode == "RGBA" else np.asarray(image)
 
@@ -74,13 +84,15 @@ def read_frames(picture: Picture) -> Iterator[np.ndarray]:
 
 
 def opaque(pixels: np.ndarray, full: float = 255) -> np.ndarray:
-    """(height, width, 4) as (height, width, 3)."""
-    colour, alpha = pixels[..., :3].astype(np.float32), pixels[..., 3:] / np.float32(full)
-    backdrop: Any
-    if alpha.mean() < 0.6:  # ink on glass: put it on whichever of black and white shows it best
-        backdrop = np.float32(full * ((colour * alpha).sum() < 1.5 * full * alpha.sum()))
-    else:  # paper with transparent parts
-        backdrop = np.median(colour[alpha[..., 0] > 0], axis=0) if alpha.min() < 1 else 0
+    """A picture of (height, width, 4), in which `full` is opaque, on a backdrop that suits it."""
+    colour = pixels[..., :3].astype(np.float32)
+    alpha = pixels[..., 3:] / np.float32(full)
+    backdrop: Any = 0
+    if alpha.mean() < GLASS:
+        is_ink_dark = (colour * alpha).sum() < 3 * alpha.sum() * full / 2
+        backdrop = np.float32(full if is_ink_dark else 0)
+    elif alpha.min() < 1:  # paper with transparent parts
+        backdrop = np.median(colour[alpha[..., 0] > 0], axis=0)
     return colour * alpha + backdrop * (1 - alpha)
 
 

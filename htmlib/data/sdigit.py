@@ -59,7 +59,8 @@ def moved_set(n: int = 6200, seed: int = 0, epoch: int = 0) -> Split:
     places = SIDE - 2 * BORDER - WIDTHS + 1
     digits = np.repeat(np.arange(10), places)
     offsets = np.concatenate([np.arange(count) - (count - 1) / 2 for count in places])
-    which, plain = np.arange(n) % len(digits), np.arange(n) < len(digits)
+    which = np.arange(n) % len(digits)
+    plain = np.arange(n) < len(digits)
     return _generate(digits[which], offsets[which], plain, TEST_RANGES, np.random.default_rng([seed, 1, epoch]))
 
 

@@ -76,17 +76,22 @@ def _lines(style: str) -> list[np.ndarray]:
     for stroke in style.split("|"):
         points = np.array([point.split(",") for point in stroke.split()], float)
         travelled = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
-        lines.append((CubicSpline(travelled, points)(np.linspace(0, travelled[-1], 24)) - (3, 5)) / 10)
+        curve = CubicSpline(travelled, points)(np.linspace(0, travelled[-1], 24))
+        lines.append((curve - (3, 5)) / 10)
     return lines
 
 
 def write(style: str, rng: np.random.Generator) -> np.ndarray:
     """One digit as ink from 0 to 1, with a width, a slant, a tilt, a wobble and a pen of its own."""
     shape = np.array([[rng.uniform(0.75, 1.45), rng.normal(0, 0.08)], [rng.normal(-0.06, 0.13), 1]])
-    waves, phases, sways = rng.normal(0, 4, (2, 4)), rng.uniform(0, 2 * np.pi, 4), rng.normal(0, 0.025, (4, 2))
-    page, pen = Image.new("L", (PAGE, PAGE)), int(rng.integers(4, 10))
+    waves = rng.normal(0, 4, (2, 4))
+    phases = rng.uniform(0, 2 * np.pi, 4)
+    sways = rng.normal(0, 0.025, (4, 2))
+    pen = int(rng.integers(4, 10))
+    page = Image.new("L", (PAGE, PAGE))
     for line in _lines(style):
-        points = PAGE / 2 + HEIGHT * (line + np.sin(line @ waves + phases) @ sways) @ shape
+        wobble = np.sin(line @ waves + phases) @ sways
+        points = PAGE / 2 + HEIGHT * (line + wobble) @ shape
         ImageDraw.Draw(page).line(points.ravel().tolist(), 255, pen, "curve")
         for end in points[[0, -1]]:
             ImageDraw.Draw(page).circle(end.tolist(), (pen - 1) / 2, 255)
@@ -95,7 +100,8 @@ def write(style: str, rng: np.random.Generator) -> np.ndarray:
 
 def penned(framing: Framing, per_class: int = 100, seed: int = 0) -> Split:
     """Each digit so many times, in each of its styles in turn."""
-    rng, labels = np.random.default_rng(seed), np.repeat(list(STYLES), per_class)
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(list(STYLES), per_class)
     inks = (write(styles[turn % len(styles)], rng) for styles in STYLES.values() for turn in range(per_class))
     return Split(np.array([to_bytes(255 * framing.apply(ink)) for ink in inks]), labels)
 

@@ -18,7 +18,8 @@ from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.model.network import Network, Node
 from htmlib.preparing import choosing
 from htmlib.preparing.framing import Framing
-from htmlib.preparing.preparation import Preparation, Tones, prepared
+from htmlib.preparing.preparation import Preparation, prepared
+from htmlib.preparing.tones import Tones
 from htmlib.runtime.writing import atomic_write
 
 FORMAT, VERSION = "htmlib model", 2

@@ -8,6 +8,7 @@ Weights = tuple[float, float, float]
 MEAN: Weights = (1 / 3, 1 / 3, 1 / 3)
 CHANNELS: tuple[Weights, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 EDGE = 3  # pixels over which contrast is measured
+COLOURED = 0.05  # of a picture's range of tones; channels that differ less are grey
 
 
 def to_grey(pixels: np.ndarray, weights: Weights) -> np.ndarray:
@@ -19,7 +20,9 @@ def to_grey(pixels: np.ndarray, weights: Weights) -> np.ndarray:
 
 
 def _contrast(grey: np.ndarray) -> float:
-    down, across = grey[EDGE:] - grey[:-EDGE], grey[:, EDGE:] - grey[:, :-EDGE]
+    """The strength of the strongest edge."""
+    down = grey[EDGE:] - grey[:-EDGE]
+    across = grey[:, EDGE:] - grey[:, :-EDGE]
     return float(max(np.abs(down).max(initial=0), np.abs(across).max(initial=0)))
 
 
@@ -38,4 +41,4 @@ def has_colour(pixels: np.ndarray) -> bool:
     if pixels.ndim == 2:
         return False
     grey = to_grey(pixels, MEAN)
-    return bool(np.abs(pixels - grey[..., None]).max() > 0.05 * np.ptp(grey))
+    return bool(np.abs(pixels - grey[..., None]).max() > COLOURED * np.ptp(grey))

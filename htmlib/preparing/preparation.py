@@ -6,58 +6,17 @@ from typing import Any
 import numpy as np
 
 from htmlib.imaging import resize, to_bytes
-from htmlib.preparing.framing import Framing, placement
+from htmlib.preparing.framing import Framing
 from htmlib.preparing.grey import MEAN, Weights, to_grey
-from htmlib.preparing.ink import find_ink
-from htmlib.preparing.paper import rim
+from htmlib.preparing.measures import placement
+from htmlib.preparing.photographs.ink import find_ink
+from htmlib.preparing.tones import Range, Tones, customary_range
 
-Range = tuple[float, float]
+SMALLER_SCALE = 8  # a picture whose scale is so many times below the training pictures' is on another one
 
 
 class Blank(ValueError):
     """A picture has no mark in it."""
-
-
-@dataclass(frozen=True)
-class Tones:
-    """The plain ground that the training images share, their usual ink, and the contrasts that pass as theirs."""
-
-    ground: float = 0.0
-    peak: float = 255.0
-    contrasts: Range = (0.0, np.inf)
-
-    def ink(self, image: np.ndarray) -> np.ndarray:
-        """An image with its ground at 0 and usual ink at 1."""
-        return (image - np.float32(self.ground)) / np.float32(self.peak - self.ground)
-
-    def paint(self, ink: np.ndarray) -> np.ndarray:
-        return self.ground + (self.peak - self.ground) * ink
-
-    def has_ground(self, image: np.ndarray) -> bool:
-        """Whether much of the rim is ground; a mark may touch the rest."""
-        edge = rim(self.ink(image))
-        return np.mean(np.abs(edge) < 0.08) >= max(0.35, np.mean(edge > 0.9))
-
-    def suit(self, image: np.ndarray) -> bool:
-        least, most = self.contrasts
-        return self.has_ground(image) and least <= self.ink(image).max() <= most
-
-    def restore(self, image: np.ndarray) -> np.ndarray:
-        """An image in these tones: as it is, as its negative, or stretched from a plain ground of its own."""
-        for candidate in (image, 255 - image):
-            if self.suit(candidate):
-                return candidate
-        ground = np.median(rim(image))
-        own = Tones(ground, image.flat[np.abs(image - ground).argmax()])
-        is_plain = own.peak != ground and np.mean(np.abs(rim(own.ink(image))) < 0.08) > 0.6
-        return self.paint(own.ink(image)) if is_plain else image
-
-
-def customary_range(low: float, high: float) -> Range:
-    """The scale that such pixel values are most likely on."""
-    if low >= -1 and high <= 1:
-        return -1.0 if low < 0 else 0.0, 1.0
-    return (0.0, 255.0) if low >= 0 and 32 < high <= 255 else (low, high)
 
 
 @dataclass(frozen=True)
@@ -94,30 +53,45 @@ class Preparation:
         """Prepare an array of (height, width) or (height, width, 3). Raises `Blank` if a mark is needed and missing."""
         if self.framing is None:
             return to_bytes(self._whole(picture))
-        if self.placements and picture.shape[:2] == self.shape and self._is_framed(image := self._whole(picture)):
-            return to_bytes(image)
-        if (ink := find_ink(picture)) is None:
+        if self.placements and picture.shape[:2] == self.shape:
+            image = self._whole(picture)
+            if self._is_framed(image):
+                return to_bytes(image)
+        ink = find_ink(picture)
+        if ink is None:
             raise Blank("no ink stands out from its background")
-        return to_bytes((self.tones or Tones()).paint(self.framing.apply(ink)))
+        tones = self.tones or Tones()
+        return to_bytes(tones.paint(self.framing.apply(ink)))
 
     def _whole(self, picture: np.ndarray) -> np.ndarray:
-        grey = self._on_training_scale(to_grey(picture, self.grey))
+        image = self._on_training_scale(to_grey(picture, self.grey))
+        if image.shape != self.shape:
+            image = resize(image, self.shape)
         black, white = self.levels
-        image = ((grey if grey.shape == self.shape else resize(grey, self.shape)) - black) * (255 / (white - black))
+        image = (image - black) * (255 / (white - black))
         return self.tones.restore(image) if self.tones else image
 
-    def _on_training_scale(self, grey: np.ndarray) -> np.ndarray:
+    def _on_training_scale(self, pixels: np.ndarray) -> np.ndarray:
         """An 8-bit picture for a model of fractions, or the other way round, moves to the training pictures' scale."""
-        (low, high), least, most = customary_range(*sorted(self.levels)), float(grey.min()), float(grey.max())
-        start, stop = (0, 65535) if most > 255 else customary_range(least, most if most <= 1 else 255)
-        is_far = most > high + (high - low) or stop < high / 8
-        return low + (grey - start) * ((high - low) / (stop - start)) if is_far else grey
+        low, high = customary_range(*sorted(self.levels))
+        least, most = float(pixels.min()), float(pixels.max())
+        if most > 255:
+            own_low, own_high = 0.0, 65535.0
+        else:
+            own_low, own_high = customary_range(least, most if most <= 1 else 255)
+        is_far_above = most > high + (high - low)
+        is_far_below = own_high < high / SMALLER_SCALE
+        if is_far_above or is_far_below:
+            return low + (pixels - own_low) * ((high - low) / (own_high - own_low))
+        return pixels
 
     def _is_framed(self, image: np.ndarray) -> bool:
+        """Whether an image has the tones of the training images, and its mark lies where theirs do."""
         assert self.tones and self.placements
         if not self.tones.suit(image):
             return False
-        found, (least, most) = placement(self.tones.ink(image)), self.placements
+        least, most = self.placements
+        found = placement(self.tones.ink(image))
         return bool(np.all((least <= found) & (found <= most)))
 
 
@@ -138,6 +112,7 @@ class Prepared(np.ndarray):
 
 
 def prepared(images: np.ndarray, preparation: Preparation | None) -> Prepared:
+    """The same images, remembering their preparation."""
     marked = images.view(Prepared)
     marked.preparation = preparation
     return marked

@@ -17,8 +17,8 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from htmlib.data.dataset import Dataset
-from htmlib.data.finding import listed
 from htmlib.data.loading import load_dataset
+from htmlib.data.messages import listed
 from htmlib.data.pictures import Reader
 from htmlib.imaging import rescale
 from htmlib.model.hierarchy.estimator import HierarchicalHTM

@@ -9,8 +9,8 @@ from photographs import SCENES, STROKES, photograph
 from scipy import ndimage
 
 from htmlib import read_image
-from htmlib.preparing import paper
 from htmlib.preparing.framing import Framing
+from htmlib.preparing.photographs import paper
 
 
 @given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 9), st.integers(0, 99))

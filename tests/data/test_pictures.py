@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from htmlib import read_image
-from htmlib.data.pictures import Framing
 from htmlib.imaging import crop_to_ink
+from htmlib.preparing.framing import Framing
 
 
 def test_every_form_loses_at_most_two_points(usps, usps_model):

@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 
 from htmlib import HierarchicalHTM, load_dataset, load_model
 from htmlib.cli import main
+from htmlib.data.own.reading import read_clips
 from htmlib.data.pictures import Reader
-from htmlib.data.videos import read_clips
 from htmlib.model.hierarchy import spreading
 from htmlib.study.papers import tasks, turntable
 

@@ -5,18 +5,25 @@ from pathlib import Path
 
 import numpy as np
 
-from htmlib.data import formats, labels
+from htmlib.data import formats
 from htmlib.data.dataset import Dataset, Split, fingerprints
-from htmlib.data.finding import listed
-from htmlib.data.parts import Part
+from htmlib.data.messages import listed
+from htmlib.data.own import labels
+from htmlib.data.own.parts import Part
 from htmlib.imaging import MAX_SIDE, rescale, some
 from htmlib.preparing import choosing
 from htmlib.preparing.grey import has_colour, to_grey
-from htmlib.preparing.paper import rim
+from htmlib.preparing.measures import rim
 from htmlib.preparing.preparation import Blank, Preparation, prepared
+from htmlib.preparing.tones import choose_levels
 from htmlib.runtime.threads import thread_map
 
 TEST_SHARE = 0.2
+COMPARED, FEWEST_COMPARED = 2000, 10  # images of each set, to see whether a test set is like the training set
+OUTLIERS = 0.02  # of the training images, at either end
+RIM_SLACK = 60  # of 255: how far the test images' usual rim may lie outside the training images' rims
+LEAST_CONTRAST = 0.6  # of the faintest training images' contrast, for the usual test image
+OVERSHOOT = 1.5  # times the training images' range of values: a test set that spans more is on another scale
 PLACEHOLDERS = {"?", "-1", "unknown", "unlabeled", "unlabelled", "none", "nan", "test", "images"}
 CHOICES = {
     "ready": "The pictures are taken whole, at their own {size}.",
@@ -44,7 +51,8 @@ def _has_labels(part: Part, classes: set[str]) -> bool:
 
 def _usable(parts: list[Part], notes: list[str]) -> list[Part]:
     """The training set, and the first of the others that has labels."""
-    usable, classes = parts[:1], set(np.asarray(parts[0].labels).tolist())
+    usable = parts[:1]
+    classes = set(np.asarray(parts[0].labels).tolist())
     for part in parts[1:]:
         name = Path(part.name).name
         if not _has_labels(part, classes):
@@ -85,33 +93,41 @@ def _one_by_one(part: Part, classes: np.ndarray, preparation: Preparation, n_job
 
 def _are_alike(train: np.ndarray, test: np.ndarray) -> bool:
     """Whether two stacks of prepared images are near in contrast and in the tone of their rims."""
-    stacks = [some(images, 2000) for images in (train, test)]
-    contrasts = [np.ptp(images, axis=(1, 2)) for images in stacks]
-    rims = [np.median(rim(images), axis=1) for images in stacks]
-    least, most = np.quantile(rims[0], [0.02, 0.98])
-    return bool(
-        least - 60 <= np.median(rims[1]) <= most + 60
-        and np.median(contrasts[1]) >= 0.6 * np.quantile(contrasts[0], 0.02)
-    )
+
+    def rims(images: np.ndarray) -> np.ndarray:
+        return np.median(rim(some(images, COMPARED)), axis=1)
+
+    def contrasts(images: np.ndarray) -> np.ndarray:
+        return np.ptp(some(images, COMPARED), axis=(1, 2))
+
+    darkest, lightest = np.quantile(rims(train), [OUTLIERS, 1 - OUTLIERS])
+    faintest = np.quantile(contrasts(train), OUTLIERS)
+    has_their_ground = darkest - RIM_SLACK <= np.median(rims(test)) <= lightest + RIM_SLACK
+    return bool(has_their_ground and np.median(contrasts(test)) >= LEAST_CONTRAST * faintest)
 
 
 def _all_at_once(parts: list[Part], preparation: Preparation, notes: list[str]) -> tuple[Preparation, list[np.ndarray]]:
     """Arrays of small images need only a scale. A test set that is on another gets its own."""
-    stacks = [np.asarray(part.pictures) for part in parts]
-    greys = [
-        stack if stack.ndim == 3 else to_grey(np.concatenate(stack), preparation.grey).reshape(stack.shape[:3])
-        for stack in stacks
-    ]
-    levels = choosing.choose_levels(greys[0])
-    images = [rescale(grey, levels) for grey in greys]
-    for test in greys[1:]:
+
+    def pixels(part: Part) -> np.ndarray:
+        stack = np.asarray(part.pictures)
+        if stack.ndim == 3:
+            return stack
+        return to_grey(np.concatenate(stack), preparation.grey).reshape(stack.shape[:3])
+
+    train = pixels(parts[0])
+    black, white = levels = choose_levels(train)
+    stacks = [rescale(train, levels)]
+    for test in map(pixels, parts[1:]):
         if test.shape[1:] != preparation.shape:
             raise ValueError(f"its training images are {preparation.shape} and its test images {test.shape[1:]}")
-        overshoots = np.ptp(test.astype(np.float32)) > 1.5 * abs(levels[1] - levels[0])
-        if np.ptp(test) and (overshoots or not _are_alike(*images)):
-            images[1] = rescale(test, choosing.choose_levels(test))
+        images = rescale(test, levels)
+        span = float(test.max()) - float(test.min())
+        if span and (span > OVERSHOOT * abs(white - black) or not _are_alike(stacks[0], images)):
+            images = rescale(test, choose_levels(test))
             notes.append("The test images have another scale or polarity, and were brought to the training images'.")
-    return replace(preparation, levels=levels), images
+        stacks.append(images)
+    return replace(preparation, levels=levels), stacks
 
 
 def _describe(preparation: Preparation, kind: str, examples: list[np.ndarray]) -> list[str]:
@@ -126,35 +142,44 @@ def _describe(preparation: Preparation, kind: str, examples: list[np.ndarray]) -
     return notes
 
 
+def _hold_out(only: _Ready, notes: list[str]) -> tuple[Split, Split]:
+    notes.append(f"It has no test set, so a seeded {TEST_SHARE:.0%} of each class was held out.")
+    if copies := len(only.sources) - len(set(only.sources)):
+        notes.append(f"{copies} pictures are copies, and stay on the side of their originals.")
+    return only.split.divide(TEST_SHARE, sources=only.sources)
+
+
+def _compare(train: _Ready, test: _Ready, notes: list[str]) -> tuple[Split, Split]:
+    """The two splits, unless they look different."""
+    if len(test.split) >= FEWEST_COMPARED and not _are_alike(train.split.images, test.split.images):
+        raise ValueError("its training and test images differ in pixel scale or polarity; save them alike")
+    if copies := int(np.isin(test.sources, train.sources).sum()):
+        notes.append(f"{copies} test pictures are copies of training pictures.")
+    return train.split, test.split
+
+
 def assemble(name: str, parts: list[Part], notes: list[str], size: int | None, framing: str) -> Dataset:
     """Choose a preparation from the first part, apply it to all, and hold out a test set if there is none."""
     parts = _usable(parts, notes)
-    formats.check_size(sum(map(len, parts)), size or 2, size or 2)
+    count = sum(map(len, parts))
+    formats.check_size(count, size or 2, size or 2)
     classes = labels.settle([part.labels for part in parts if part.labels is not None])
     if len(parts) > 1:
         _check_classes(classes[0], classes[1], notes)
+
     is_small = max(parts[0][0].shape[:2]) <= MAX_SIDE
     n_jobs = 1 if is_small else -1  # threads cost small pictures more than they save
     chosen = choosing.sample(classes[0])
     examples = thread_map(parts[0].__getitem__, chosen.tolist(), n_jobs)
     preparation, kind = choosing.choose(examples, classes[0][chosen], size, framing)
-    formats.check_size(sum(map(len, parts)), *preparation.shape)
+    formats.check_size(count, *preparation.shape)
+
     if kind == "ready" and isinstance(parts[0].pictures, np.ndarray):
         preparation, stacks = _all_at_once(parts, preparation, notes)
         ready = [_Ready(Split(stack, own), fingerprints(stack)) for stack, own in zip(stacks, classes, strict=True)]
     else:
         ready = [_one_by_one(part, own, preparation, n_jobs, notes) for part, own in zip(parts, classes, strict=True)]
-    notes[:0] = _describe(preparation, kind, examples)
-    if len(ready) == 1:
-        notes.append(f"It has no test set, so a seeded {TEST_SHARE:.0%} of each class was held out.")
-        if copies := len(ready[0].sources) - len(set(ready[0].sources)):
-            notes.append(f"{copies} pictures are copies, and stay on the side of their originals.")
-        splits = ready[0].split.divide(TEST_SHARE, sources=ready[0].sources)
-    else:
-        splits = ready[0].split, ready[1].split
-        if len(splits[1]) >= 10 and not _are_alike(splits[0].images, splits[1].images):
-            raise ValueError("its training and test images differ in pixel scale or polarity; save them alike")
-        if copies := int(np.isin(ready[1].sources, ready[0].sources).sum()):
-            notes.append(f"{copies} test pictures are copies of training pictures.")
+    splits = _hold_out(ready[0], notes) if len(ready) == 1 else _compare(ready[0], ready[1], notes)
     train, test = (Split(prepared(np.ascontiguousarray(split.images), preparation), split.labels) for split in splits)
-    return Dataset(name, train, test, " ".join(notes), 0.0 if kind == "places" else None)
+    note = " ".join(dict.fromkeys(_describe(preparation, kind, examples) + notes))
+    return Dataset(name, train, test, note, distortion=0.0 if kind == "places" else None)

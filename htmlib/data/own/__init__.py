@@ -1,0 +1,1 @@
+"""All the guessing about users' files. The one way in is `reading`."""
