@@ -9,20 +9,31 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from htmlib.imaging import frame
 
+PAPER_SIDE = 16  # pixels across the first paper's digits
+PAPER_PATCH_STRIDES = 4  # strides across a patch of its best architecture
+TUPLE_STRIDES = 12  # the most strides across an image, in a hierarchy of tuples
+SOFT_STRIDES = 18  # and in a hierarchy of soft coincidences
+
+Levels = tuple[tuple[int, int], ...]  # the (field, stride) of each level under the top node
+
 
 def windows(grid: np.ndarray, size: int, stride: int) -> np.ndarray:
     """Cut a 2-D grid into square windows: one flattened window a row, in reading order."""
-    return sliding_window_view(grid, (size, size))[::stride, ::stride].reshape(-1, size * size)
+    every_window = sliding_window_view(grid, (size, size))
+    return every_window[::stride, ::stride].reshape(-1, size * size)
 
 
 def middle_node(count: int) -> int:
     """The index of the node at, or next to, the centre of a square grid of `count`."""
-    return isqrt(count) // 2 * (isqrt(count) + 1)
+    side = isqrt(count)
+    row = column = side // 2
+    return row * side + column
 
 
 def field_shape(field: np.ndarray, image_shape: tuple[int, ...]) -> tuple[int, ...]:
     """The height and width of the pixels that a node sees."""
-    return tuple(int(np.ptp(places)) + 1 for places in np.unravel_index(field, image_shape))
+    rows_and_columns = np.unravel_index(field, image_shape)
+    return tuple(int(np.ptp(places)) + 1 for places in rows_and_columns)
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,8 @@ class Architecture:
     def __post_init__(self) -> None:
         if not (0 <= self.overlap < self.patch and self.grid >= 1):
             raise ValueError(f"Architecture {self} needs an overlap below its patch and at least one node.")
-        if self.retina != (span := self.patch + (self.grid - 1) * self.stride):
+        span = self.patch + (self.grid - 1) * self.stride
+        if span != self.retina:
             raise ValueError(f"Architecture {self} does not tile: its nodes span {span} pixels.")
 
     def __str__(self) -> str:
@@ -57,43 +69,50 @@ class Architecture:
     @classmethod
     def of(cls, patch: int, overlap: int, grid: int) -> "Architecture":
         """The architecture whose retina these nodes tile."""
-        return cls(patch + (grid - 1) * (patch - overlap), patch, overlap, grid)
+        stride = patch - overlap
+        retina = patch + (grid - 1) * stride
+        return cls(retina, patch, overlap, grid)
 
     @classmethod
     def for_side(cls, side: int) -> "Architecture":
-        """The paper's winner, `28_8_6_11` at 16 pixels, scaled to images of another size."""
-        stride = ceil(side / 16) + 1
-        patch = stride * min(4, ceil(side / (2 * stride)))
+        """The first paper's best architecture, `28_8_6_11` at 16 pixels, scaled to images of another size."""
+        stride = ceil(side / PAPER_SIDE) + 1
+        strides_in_half = ceil(side / (2 * stride))
+        patch = stride * min(PAPER_PATCH_STRIDES, strides_in_half)
         overlap = patch - stride
-        return cls.of(patch, overlap, ceil((side + overlap) / stride))
+        grid = ceil((side + overlap) / stride)
+        return cls.of(patch, overlap, grid)
 
     @property
     def stride(self) -> int:
+        """The pixels from one node's patch to the next."""
         return self.patch - self.overlap
 
     def fields(self, shape: tuple[int, ...]) -> list[np.ndarray]:
         """For each node, the flat indices of the pixels it sees in a centred image. Padding is left out."""
         if max(shape) > self.retina:
             raise ValueError(f"Images of {shape[0]}×{shape[1]} pixels do not fit the retina of {self}.")
-        numbered = np.arange(1, shape[0] * shape[1] + 1).reshape(1, *shape)
+        numbered = np.arange(1, shape[0] * shape[1] + 1).reshape(1, *shape)  # from 1, because padding is 0
         retina = frame(numbered, (self.retina, self.retina))[0]
         return [seen[seen > 0] - 1 for seen in windows(retina, self.patch, self.stride)]
 
     def coverage(self) -> np.ndarray:
         """How many nodes see each pixel of the retina."""
         shape = (self.retina, self.retina)
-        return np.bincount(np.concatenate(self.fields(shape))).reshape(shape)
+        seen = np.concatenate(self.fields(shape))
+        return np.bincount(seen).reshape(shape)
 
     def suits(self, side: int) -> bool:
         """Whether padding is equal on all sides, every node sees the image, and all its pixels count alike."""
         padding, odd = divmod(self.retina - side, 2)
         if odd or not 0 <= padding < self.patch:
             return False
-        return bool(np.ptp(frame(self.coverage()[None], (side, side))) == 0)
+        on_image = frame(self.coverage()[None], (side, side))
+        return bool(on_image.min() == on_image.max())
 
 
-def architectures(side: int = 16) -> list[Architecture]:
-    """All that suit an image, with patches from 2 to half its side and no more nodes than pixels."""
+def architectures(side: int = PAPER_SIDE) -> list[Architecture]:
+    """Every architecture that suits an image, with patches from 2 to half its side and no more nodes than pixels."""
     candidates = (
         Architecture.of(patch, overlap, grid)
         for patch in range(2, side // 2 + 1)
@@ -103,42 +122,52 @@ def architectures(side: int = 16) -> list[Architecture]:
     return [architecture for architecture in candidates if architecture.suits(side)]
 
 
-def wiring(retina: int, levels: tuple[tuple[int, int], ...]) -> list[np.ndarray]:
+def wiring(retina: int, levels: Levels) -> list[np.ndarray]:
     """For each level of (field, stride), and then the top node, the children of each position."""
-    side, children = retina, []
+    children = []
+    side = retina  # of the grid below, which is of pixels at first and then of nodes
     for depth, (size, stride) in enumerate(levels, 1):
-        if not 1 <= stride <= size <= side or (side - size) % stride:
+        tiles = 1 <= stride <= size <= side and (side - size) % stride == 0
+        if not tiles:
             raise ValueError(f"Level {depth}'s fields of {size} at stride {stride} do not tile a side of {side}.")
-        children.append(windows(np.arange(side**2).reshape(side, side), size, stride))
+        below = np.arange(side**2).reshape(side, side)
+        children.append(windows(below, size, stride))
         side = (side - size) // stride + 1
-    return [*children, np.arange(side**2)[None]]
+    top_children = np.arange(side**2)[None]
+    return [*children, top_children]
 
 
 def inked_side(images: np.ndarray, share: float = 0.995) -> int:
     """The side of the smallest centred square that holds a `share` of the images' ink."""
-    ink, side = images.sum(0, dtype=float)[None], max(images.shape[1:])
-    while side > 2 and frame(ink, (side - 2, side - 2)).sum() >= share * ink.sum():
+    ink = images.sum(0, dtype=float)[None]
+    enough = share * ink.sum()
+    side = max(images.shape[1:])
+    while side > 2 and frame(ink, (side - 2, side - 2)).sum() >= enough:
         side -= 2
     return side
 
 
-def hierarchy_for(side: int) -> tuple[int, tuple[tuple[int, int], ...]]:
+def hierarchy_for(side: int) -> tuple[int, Levels]:
     """A retina and levels for an image side: 4 to 11 half-overlapping patches across, under 2 to 4 nodes.
 
     >>> hierarchy_for(16)
     (16, ((4, 2), (3, 2)))
     """
-    stride = max(2, ceil(side / 12))
+    stride = max(2, ceil(side / TUPLE_STRIDES))
     grid = max(4, ceil(side / stride) - 1)
-    return (grid + 1) * stride, ((2 * stride, stride), (grid - 2 * ((grid + 1) // 4), 2))
+    retina = (grid + 1) * stride
+    upper_grid = (grid + 1) // 4 + 1
+    upper_field = grid - 2 * (upper_grid - 1)  # so that the upper nodes, 2 apart, tile the lower ones
+    return retina, ((2 * stride, stride), (upper_field, 2))
 
 
-def soft_hierarchy_for(side: int) -> tuple[int, tuple[tuple[int, int], ...]]:
-    """The same for soft coincidences: patches of three strides, under nodes that each see 4×4 of them.
+def soft_hierarchy_for(side: int) -> tuple[int, Levels]:
+    """A retina and levels for soft coincidences: patches of three strides, under nodes that each see 4×4 of them.
 
     >>> soft_hierarchy_for(18)
     (20, ((6, 2), (4, 2)))
     """
-    stride = max(2, ceil(side / 18))
-    retina = 2 * stride * max(4, ceil(side / (2 * stride)))
+    stride = max(2, ceil(side / SOFT_STRIDES))
+    upper_stride = 2 * stride  # in pixels
+    retina = upper_stride * max(4, ceil(side / upper_stride))
     return retina, ((3 * stride, stride), (4, 2))

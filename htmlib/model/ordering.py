@@ -5,26 +5,33 @@ import numpy as np
 from htmlib.model.spatial import squared_distances
 from htmlib.runtime.compiling import kernel
 
-POPULATION = 24
+POPULATION = 24  # orders that the genetic search keeps at a time
+DRAWS_PER_BIRTH = 8  # two rivals to be each parent, and two ends each for the crossover and the mutation
 MAX_GENETIC = 4000  # images in a class; the genetic search keeps the distances of all pairs
 
 
 @kernel
 def _chain(pixels: np.ndarray, start: int) -> np.ndarray:
-    """Plain twin: `plain.nodes.greedy_order`."""
-    left = np.arange(len(pixels))
-    chosen = start
+    """Order flat images from `start` by stepping to the nearest unused one, the earliest if several tie.
+
+    Plain twin: `plain.nodes.greedy_order`.
+    """
+    order = np.arange(len(pixels))  # the chain so far, followed by the unused images
+    nearest = start
     for step in range(len(pixels)):
-        left[step], left[chosen] = left[chosen], left[step]
-        last, best = pixels[left[step]], np.int32(2**31 - 1)
-        for k in range(step + 1, len(pixels)):
-            other, distance = pixels[left[k]], np.int32(0)
-            for i in range(len(last)):
-                difference = np.int32(np.int32(last[i]) - np.int32(other[i]))
+        order[step], order[nearest] = order[nearest], order[step]
+        last = pixels[order[step]]
+        shortest = np.int32(np.iinfo(np.int32).max)
+        for place in range(step + 1, len(pixels)):
+            candidate = pixels[order[place]]
+            distance = np.int32(0)  # squared; the casts stop numba from widening it to 64 bits, which is slower
+            for pixel in range(len(last)):
+                difference = np.int32(np.int32(last[pixel]) - np.int32(candidate[pixel]))
                 distance = np.int32(distance + np.int32(difference * difference))
-            if distance < best or (distance == best and left[k] < left[chosen]):
-                best, chosen = distance, k
-    return left
+            if distance < shortest or (distance == shortest and order[place] < order[nearest]):
+                shortest = distance
+                nearest = place
+    return order
 
 
 def greedy_order(images: np.ndarray) -> np.ndarray:
@@ -34,42 +41,81 @@ def greedy_order(images: np.ndarray) -> np.ndarray:
     array([2, 3, 0, 1])
     """
     pixels = np.ascontiguousarray(images.reshape(len(images), -1))
-    return _chain(pixels, int(((pixels - pixels.mean(0)) ** 2).sum(1).argmin()))
+    distances_to_mean = ((pixels - pixels.mean(0)) ** 2).sum(1)
+    return _chain(pixels, int(distances_to_mean.argmin()))
+
+
+@kernel
+def _tour_length(tour: np.ndarray, distances: np.ndarray) -> float:
+    """The sum of the distances from each image to the next. Plain twin: `distances[tour[:-1], tour[1:]].sum()`."""
+    length = np.float64(0)
+    for step in range(len(tour) - 1):
+        length += distances[tour[step], tour[step + 1]]
+    return length
+
+
+@kernel
+def _tournament(lengths: np.ndarray, draw: float, rival_draw: float) -> int:
+    """The shorter of the two tours that two draws from 0 to 1 pick. Plain twin: `plain.nodes.evolve`."""
+    tour = int(draw * len(lengths))
+    rival = int(rival_draw * len(lengths))
+    return tour if lengths[tour] < lengths[rival] else rival
+
+
+@kernel
+def _stretch(count: int, draw: float, other_draw: float) -> tuple[int, int]:
+    """The two of `count` places that two draws from 0 to 1 pick, in order. Plain twin: `plain.nodes.evolve`."""
+    place = int(draw * count)
+    other = int(other_draw * count)
+    return (place, other) if place < other else (other, place)
 
 
 @kernel
 def _evolve(distances: np.ndarray, tours: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Plain twin: `plain.nodes.evolve`."""
-    size, n = tours.shape
-    lengths = np.zeros(size)
-    for k in range(size):
-        for i in range(n - 1):
-            lengths[k] += distances[tours[k, i], tours[k, i + 1]]
-    child, taken, history = np.empty(n, np.int64), np.empty(n, np.bool_), np.empty(len(draws))
+    """Breed `tours` in place, a birth for each row of `draws`. Give the shortest, and the best length at each birth.
+
+    A tour is an order of all the images. Plain twin: `plain.nodes.evolve`.
+    """
+    population, n_images = tours.shape
+    lengths = np.empty(population)
+    for tour in range(population):
+        lengths[tour] = _tour_length(tours[tour], distances)
+    child = np.empty(n_images, np.int64)
+    is_inherited = np.empty(n_images, np.bool_)
+    history = np.empty(len(draws))
     for birth in range(len(draws)):
-        a, b, c, d = (draws[birth, :4] * size).astype(np.int64)
-        mother, father = tours[a if lengths[a] < lengths[b] else b], tours[c if lengths[c] < lengths[d] else d]
-        a, b, c, d = (draws[birth, 4:] * n).astype(np.int64)
-        taken[:] = False
-        for i in range(min(a, b), max(a, b)):  # order crossover: a stretch of the mother stays in place
-            child[i], taken[mother[i]] = mother[i], True
-        at = 0
+        draw = draws[birth]
+        mother = tours[_tournament(lengths, draw[0], draw[1])]
+        father = tours[_tournament(lengths, draw[2], draw[3])]
+
+        # Order crossover: a stretch of the mother stays in place, and the rest follow in the father's order.
+        start, stop = _stretch(n_images, draw[4], draw[5])
+        is_inherited[:] = False
+        for place in range(start, stop):
+            child[place] = mother[place]
+            is_inherited[mother[place]] = True
+        place = 0
         for image in father:
-            if not taken[image]:
-                at = max(a, b) if at == min(a, b) else at
-                child[at] = image
-                at += 1
-        c, d = min(c, d), max(c, d)
-        for i in range((d - c + 1) // 2):  # mutation: a stretch is reversed
-            child[c + i], child[d - i] = child[d - i], child[c + i]
-        length = 0.0
-        for i in range(n - 1):
-            length += distances[child[i], child[i + 1]]
-        worst = lengths.argmax()
-        if length < lengths[worst]:
-            for i in range(n):
-                tours[worst, i] = child[i]
-            lengths[worst] = length
+            if not is_inherited[image]:
+                if place == start:
+                    place = stop
+                child[place] = image
+                place += 1
+
+        # Mutation: a stretch is reversed.
+        first, last = _stretch(n_images, draw[6], draw[7])
+        while first < last:
+            child[first], child[last] = child[last], child[first]
+            first += 1
+            last -= 1
+
+        # Selection: the child replaces the longest tour, if it is shorter.
+        length = _tour_length(child, distances)
+        longest = lengths.argmax()
+        if length < lengths[longest]:
+            for place in range(n_images):
+                tours[longest, place] = child[place]
+            lengths[longest] = length
         history[birth] = lengths.min()
     return tours[lengths.argmin()], history
 
@@ -82,4 +128,5 @@ def genetic_order(
         raise ValueError(f"Genetic ordering takes at most {MAX_GENETIC} images a class; got {len(images)}.")
     pixels = images.reshape(len(images), -1)
     tours = np.array([rng.permutation(len(images)) if start is None else start for _ in range(POPULATION)])
-    return _evolve(np.sqrt(squared_distances(pixels, pixels), dtype=np.float32), tours, rng.random((births, 8)))
+    distances = np.sqrt(squared_distances(pixels, pixels), dtype=np.float32)
+    return _evolve(distances, tours, rng.random((births, DRAWS_PER_BIRTH)))
