@@ -10,14 +10,17 @@ from scipy.sparse import csr_array
 from htmlib.model.growing import flows, grow_groups, numbered
 from htmlib.model.merging import cut, merge_order
 
-Rule = Callable[[csr_array], np.ndarray]
+Rule = Callable[[csr_array], np.ndarray]  # from the transition counts to each coincidence's group
 
 
 def _merge(transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
-    return cut(merge_order(transitions), math.ceil(len(shares) / size))
+    """Groups by NuPIC's merging, cut where they hold about `size` coincidences on average."""
+    n_groups = math.ceil(len(shares) / size)
+    return cut(merge_order(transitions), n_groups)
 
 
 def _grow(method: str, transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
+    """Groups grown from seeds along the flow of the transitions, by "george" or "maxstab"."""
     return grow_groups(flows(transitions, shares), shares, method, size)
 
 
@@ -30,7 +33,8 @@ GROUPINGS: dict[str, Callable] = {
 
 def win_shares(winners: np.ndarray, count: int) -> np.ndarray:
     """P(c): the share of the frames that each coincidence wins, and at least one frame's."""
-    return np.maximum(np.bincount(winners, minlength=count), 1) / len(winners)
+    wins = np.bincount(winners, minlength=count)
+    return np.maximum(wins, 1) / len(winners)
 
 
 def find_groups(rule: str | Rule, transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
@@ -42,6 +46,7 @@ def find_groups(rule: str | Rule, transitions: csr_array, shares: np.ndarray, si
         raise ValueError(
             f"A grouping rule must give one group for each of the {len(shares)} coincidences; got shape {groups.shape}."
         )
-    if groups.dtype.kind not in "biuf" or np.any(groups % 1 != 0) or groups.min() < 0:
+    are_numbers = groups.dtype.kind in "biuf"  # booleans, integers or floats
+    if not are_numbers or np.any(groups % 1 != 0) or groups.min() < 0:
         raise ValueError("A grouping rule must give whole numbers from 0 up, so that every coincidence has a group.")
     return numbered(groups)

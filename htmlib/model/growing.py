@@ -13,79 +13,111 @@ from htmlib.runtime.threads import blocks
 NEIGHBOURS = 3  # that each member brings into one of George's groups
 SMALLEST = 3  # smaller groups join their best-linked group
 LOYALTY = 0.3  # what a fuzzy coincidence adds for its own group
-FUZZY_SHARE = 0.9
+FUZZY_SHARE = 0.9  # of a coincidence's affinity, which the groups that it belongs to must hold
+BLOCK = 512  # coincidences whose affinities are held as a dense array at a time
 
 
 def flows(transitions: csr_array, shares: np.ndarray) -> csr_array:
     """P(c_i) T[i, j], where T is the transition counts without their diagonal and with rows that sum to 1."""
     between = transitions - diags_array(transitions.diagonal())
-    return csr_array(diags_array(shares / np.maximum(between.sum(1), 1)) @ between).sorted_indices()
+    departures = np.maximum(between.sum(1), 1)
+    return csr_array(diags_array(shares / departures) @ between).sorted_indices()
 
 
 @kernel
 def _george(
-    seeds: np.ndarray, starts: np.ndarray, others: np.ndarray, flow: np.ndarray, size: int, neighbours: int
+    seeds: np.ndarray, starts: np.ndarray, targets: np.ndarray, flow: np.ndarray, size: int, neighbours: int
 ) -> np.ndarray:
-    """Plain twin: `plain.groups.george`."""
-    groups, members = np.full(len(seeds), -1, np.int32), np.empty(size, np.int64)
+    """Grow a group from each free seed: each member in turn brings in the free `neighbours` that it flows to most.
+
+    `starts`, `targets` and `flow` are a CSR matrix. A group is named by its seed. Plain twin: `plain.groups.george`.
+    """
+    free = -1
+    groups = np.full(len(seeds), free, np.int32)
+    members = np.empty(size, np.int64)
     for seed in seeds:
-        if groups[seed] >= 0:
+        if groups[seed] != free:
             continue
-        groups[seed], members[0], count, turn = seed, seed, 1, 0
-        while turn < count:
-            for _ in range(min(neighbours, size - count)):
-                best = -1
-                for k in range(starts[members[turn]], starts[members[turn] + 1]):
-                    if groups[others[k]] < 0 and (best < 0 or flow[k] > flow[best]):
-                        best = k
-                if best >= 0:
-                    groups[others[best]], members[count] = seed, others[best]
-                    count += 1
+        groups[seed] = seed
+        members[0] = seed
+        n_members = 1
+        turn = 0
+        while turn < n_members:
+            member = members[turn]
+            for _ in range(min(neighbours, size - n_members)):
+                strongest = -1
+                for link in range(starts[member], starts[member + 1]):
+                    if groups[targets[link]] == free and (strongest < 0 or flow[link] > flow[strongest]):
+                        strongest = link
+                if strongest >= 0:
+                    groups[targets[strongest]] = seed
+                    members[n_members] = targets[strongest]
+                    n_members += 1
             turn += 1
     return groups
 
 
 @kernel
 def _maxstab(
-    seeds: np.ndarray, starts: np.ndarray, others: np.ndarray, both_ways: np.ndarray, shares: np.ndarray, size: int
+    seeds: np.ndarray, starts: np.ndarray, targets: np.ndarray, both_ways: np.ndarray, shares: np.ndarray, size: int
 ) -> np.ndarray:
-    """Plain twin: `plain.groups.maxstab`."""
-    groups = np.full(len(seeds), -1, np.int32)
-    pull, linked = np.zeros(len(seeds)), np.empty(len(seeds), np.int64)
+    """Grow a group from each free seed, by the free coincidence that raises its stability most, while one does.
+
+    Stability is the flow inside a group over its share of the frames. `starts`, `targets` and `both_ways` are the
+    CSR matrix of the flow plus its transpose. A group is named by its seed. Plain twin: `plain.groups.maxstab`.
+    """
+    free = -1
+    groups = np.full(len(seeds), free, np.int32)
+    pull = np.zeros(len(seeds))  # the flow between each free coincidence and the growing group
+    candidates = np.empty(len(seeds), np.int64)  # those with any pull
     for seed in seeds:
-        new, inside, mass, count = (seed if groups[seed] < 0 else -1), 0.0, 0.0, 0
+        if groups[seed] != free:
+            continue
+        newcomer = seed
+        inner_flow = 0.0
+        group_share = 0.0
+        n_candidates = 0
         for _ in range(size):
-            if new < 0:
+            groups[newcomer] = seed
+            inner_flow += float(pull[newcomer])
+            group_share += float(shares[newcomer])
+            for link in range(starts[newcomer], starts[newcomer + 1]):
+                target = targets[link]
+                if groups[target] == free:
+                    if pull[target] == 0:
+                        candidates[n_candidates] = target
+                        n_candidates += 1
+                    pull[target] += both_ways[link]
+
+            newcomer = -1
+            best_stability = inner_flow / group_share
+            for candidate in candidates[:n_candidates]:
+                stability = float(inner_flow + pull[candidate]) / (group_share + float(shares[candidate]))
+                if groups[candidate] == free and stability > best_stability:
+                    newcomer = candidate
+                    best_stability = stability
+            if newcomer < 0:
                 break
-            groups[new], inside, mass = seed, inside + float(pull[new]), mass + float(shares[new])
-            for k in range(starts[new], starts[new + 1]):
-                if groups[others[k]] < 0:
-                    if pull[others[k]] == 0:
-                        linked[count] = others[k]
-                        count += 1
-                    pull[others[k]] += both_ways[k]
-            new, best = -1, inside / mass
-            for other in linked[:count]:
-                stability = float((inside + pull[other]) / (mass + shares[other]))
-                if groups[other] < 0 and stability > best:
-                    new, best = other, stability
-        for other in linked[:count]:
-            pull[other] = 0
+        for candidate in candidates[:n_candidates]:
+            pull[candidate] = 0
     return groups
 
 
 def _membership(groups: np.ndarray) -> csr_array:
-    return csr_array((np.ones(len(groups)), (np.arange(len(groups)), groups)))
+    """A row for each coincidence, with a 1 in its group's column."""
+    coincidences = np.arange(len(groups))
+    return csr_array((np.ones(len(groups)), (coincidences, groups)))
 
 
 def _join_small(groups: np.ndarray, links: csr_array, smallest: int) -> np.ndarray:
     """Each group of under `smallest` members joins the large group that it is best linked with, if there is one."""
     is_large = np.bincount(groups) >= smallest
-    between = _membership(groups).T @ links @ _membership(groups)
-    to_large = csr_array(between @ diags_array(is_large * 1.0))
+    membership = _membership(groups)
+    between = membership.T @ links @ membership
+    to_large = csr_array(between @ diags_array(is_large.astype(float)))
     joins = ~is_large & (to_large.sum(1) > 0)
-    target = np.where(joins, to_large.argmax(axis=1), np.arange(len(is_large)))
-    return target[groups]
+    destination = np.where(joins, to_large.argmax(axis=1), np.arange(len(is_large)))
+    return destination[groups]
 
 
 def numbered(groups: np.ndarray) -> np.ndarray:
@@ -95,7 +127,8 @@ def numbered(groups: np.ndarray) -> np.ndarray:
 
 def grow_groups(flow: csr_array, shares: np.ndarray, method: str, size: int) -> np.ndarray:
     """Each coincidence's group, grown to at most `size` by "george" or "maxstab" before small ones join."""
-    seeds = np.argsort(-flow.sum(0), kind="stable")
+    inflow = flow.sum(0)
+    seeds = np.argsort(-inflow, kind="stable")
     links = csr_array(flow + flow.T).sorted_indices()
     if method == "george":
         grown = _george(seeds, flow.indptr, flow.indices, flow.data, size, NEIGHBOURS)
@@ -103,13 +136,19 @@ def grow_groups(flow: csr_array, shares: np.ndarray, method: str, size: int) -> 
         grown = _maxstab(seeds, links.indptr, links.indices, links.data, shares, size)
     else:
         raise ValueError(f"There is no grouping method {method!r}; choose from george, maxstab.")
-    return numbered(_join_small(numbered(grown), links, min(SMALLEST, size)))
+    joined = _join_small(numbered(grown), links, min(SMALLEST, size))
+    return numbered(joined)
 
 
 def fuzzy_table(flow: csr_array, shares: np.ndarray, groups: np.ndarray) -> coo_array:
-    """P(c | g) when a coincidence also belongs to the groups that it often follows."""
-    own = LOYALTY * diags_array(shares) @ _membership(groups)
-    affinity = csr_array(flow.T @ _membership(groups) + own, dtype=np.float32)
-    kept = vstack([keep_strongest(affinity[rows].toarray(), FUZZY_SHARE) for rows in blocks(len(groups), 512)])
-    deserted = diags_array((kept.sum(0) == 0) * 1.0)
-    return normalise(coo_array(kept + group_table(groups, shares) @ deserted, dtype=np.float32))
+    """P(c | g) when a coincidence also belongs to the groups that it often follows.
+
+    A group that every coincidence deserts keeps its crisp members.
+    """
+    membership = _membership(groups)
+    loyalty = LOYALTY * diags_array(shares) @ membership
+    affinity = csr_array(flow.T @ membership + loyalty, dtype=np.float32)
+    kept = vstack([keep_strongest(affinity[rows].toarray(), FUZZY_SHARE) for rows in blocks(len(groups), BLOCK)])
+    is_deserted = kept.sum(0) == 0
+    crisp = group_table(groups, shares) @ diags_array(is_deserted.astype(float))
+    return normalise(coo_array(kept + crisp, dtype=np.float32))
