@@ -1,4 +1,8 @@
-"""The inner loops of message passing. Arrays have one column for each image, so the loops vectorise."""
+"""The inner loops of message passing.
+
+Arrays have one column for each image, so the loops vectorise: a column is a lane of the processor's vectors.
+A tap is the number of a row to read.
+"""
 
 import numpy as np
 
@@ -11,27 +15,35 @@ def gather_sum(taps: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
     Plain twin: `rows[taps].sum(1)`.
     """
-    (count, width), lanes = taps.shape, rows.shape[1]
-    sums, fours = np.zeros((count, lanes), rows.dtype), width - width % 4
-    if lanes == 1:
-        for i in range(count):
-            total = sums[i, 0]
-            for h in range(0, fours, 4):
+    count, width = taps.shape
+    lanes = rows.shape[1]
+    sums = np.zeros((count, lanes), rows.dtype)
+    in_fours = width - width % 4  # taps are added four at a time, so that their rows stay in cache
+    if lanes == 1:  # one image: its total can stay in a register
+        for line in range(count):
+            total = sums[line, 0]
+            for tap in range(0, in_fours, 4):
                 total += (
-                    rows[taps[i, h], 0] + rows[taps[i, h + 1], 0] + rows[taps[i, h + 2], 0] + rows[taps[i, h + 3], 0]
+                    rows[taps[line, tap], 0]
+                    + rows[taps[line, tap + 1], 0]
+                    + rows[taps[line, tap + 2], 0]
+                    + rows[taps[line, tap + 3], 0]
                 )
-            sums[i, 0] = total
+            sums[line, 0] = total
     else:
-        for h in range(0, fours, 4):  # four children at a time, so that their rows stay in cache
-            for i in range(count):
-                a, b, c, d = taps[i, h], taps[i, h + 1], taps[i, h + 2], taps[i, h + 3]
+        for tap in range(0, in_fours, 4):
+            for line in range(count):
+                first = taps[line, tap]
+                second = taps[line, tap + 1]
+                third = taps[line, tap + 2]
+                fourth = taps[line, tap + 3]
                 for lane in range(lanes):
-                    sums[i, lane] += rows[a, lane] + rows[b, lane] + rows[c, lane] + rows[d, lane]
-    for h in range(fours, width):
-        for i in range(count):
-            a = taps[i, h]
+                    sums[line, lane] += rows[first, lane] + rows[second, lane] + rows[third, lane] + rows[fourth, lane]
+    for tap in range(in_fours, width):
+        for line in range(count):
+            row = taps[line, tap]
             for lane in range(lanes):
-                sums[i, lane] += rows[a, lane]
+                sums[line, lane] += rows[row, lane]
     return sums
 
 
@@ -41,10 +53,10 @@ def scatter_sum(taps: np.ndarray, values: np.ndarray, rows: np.ndarray) -> None:
 
     Plain twin: `np.add.at(rows, taps, values[:, None])`.
     """
-    for i in range(len(taps)):
-        for tap in taps[i]:
+    for line in range(len(taps)):
+        for tap in taps[line]:
             for lane in range(rows.shape[1]):
-                rows[tap, lane] += values[i, lane]
+                rows[tap, lane] += values[line, lane]
 
 
 @kernel
@@ -54,10 +66,10 @@ def sum_columns(values: np.ndarray, targets: np.ndarray, count: int) -> np.ndarr
     Plain twin: `np.add.at(sums.T, targets, values.T)`.
     """
     sums = np.zeros((len(values), count), values.dtype)
-    for j in range(len(targets)):
-        target = np.uintp(targets[j])
-        for i in range(len(values)):
-            sums[i, target] += values[i, j]
+    for column in range(len(targets)):
+        target = np.uintp(targets[column])
+        for row in range(len(values)):
+            sums[row, target] += values[row, column]
     return sums
 
 
@@ -65,10 +77,10 @@ def sum_columns(values: np.ndarray, targets: np.ndarray, count: int) -> np.ndarr
 def group_max(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     """The largest of the rows in each of `count` groups. Plain twin: `np.maximum.at(pooled, groups, values)`."""
     pooled = np.full((count, values.shape[1]), np.finfo(values.dtype).min, values.dtype)
-    for i in range(len(groups)):
-        group = np.uintp(groups[i])
+    for row in range(len(groups)):
+        group = np.uintp(groups[row])
         for lane in range(values.shape[1]):
-            pooled[group, lane] = max(pooled[group, lane], values[i, lane])
+            pooled[group, lane] = max(pooled[group, lane], values[row, lane])
     return pooled
 
 
@@ -78,13 +90,14 @@ def subtract_max(logs: np.ndarray, floor: float) -> None:
 
     Plain twin: `np.maximum(logs - logs.max(0), floor)`.
     """
-    top, floor = logs[0].copy(), logs.dtype.type(floor)
-    for i in range(len(logs)):
-        for lane in range(len(top)):
-            top[lane] = max(top[lane], logs[i, lane])
-    for i in range(len(logs)):
-        for lane in range(len(top)):
-            logs[i, lane] = max(logs[i, lane] - top[lane], floor)
+    floor = logs.dtype.type(floor)
+    largest = logs[0].copy()
+    for row in range(len(logs)):
+        for lane in range(len(largest)):
+            largest[lane] = max(largest[lane], logs[row, lane])
+    for row in range(len(logs)):
+        for lane in range(len(largest)):
+            logs[row, lane] = max(logs[row, lane] - largest[lane], floor)
 
 
 @kernel(fastmath=True)
@@ -94,8 +107,10 @@ def spread(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, rows: 
     Plain twin: `coo_array((weights, (targets, sources))) @ rows`.
     """
     sums = np.zeros((count, rows.shape[1]), rows.dtype)
-    for k in range(len(weights)):
-        source, target, weight = np.uintp(sources[k]), np.uintp(targets[k]), weights[k]
+    for link in range(len(weights)):
+        source = np.uintp(sources[link])
+        target = np.uintp(targets[link])
+        weight = weights[link]
         for lane in range(rows.shape[1]):
             sums[target, lane] += weight * rows[source, lane]
     return sums
@@ -105,11 +120,13 @@ def spread(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, rows: 
 def paired_dots(rows: np.ndarray, columns: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Some entries of a matrix product, without the others. Plain twin: `(left @ right.T)[rows, columns]`."""
     dots = np.empty(len(rows), left.dtype)
-    for k in range(len(rows)):
-        row, column, dot = np.uintp(rows[k]), np.uintp(columns[k]), left.dtype.type(0)
+    for entry in range(len(rows)):
+        row = np.uintp(rows[entry])
+        column = np.uintp(columns[entry])
+        dot = left.dtype.type(0)
         for lane in range(left.shape[1]):
             dot += left[row, lane] * right[column, lane]
-        dots[k] = dot
+        dots[entry] = dot
     return dots
 
 
@@ -119,26 +136,37 @@ def strongest(matrix: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray,
 
     Plain twin: `plain.groups.strongest`.
     """
-    rows, columns = np.empty(matrix.size, np.int32), np.empty(matrix.size, np.int32)
-    values, found = np.empty(matrix.size, matrix.dtype), 0
-    zero, width = matrix.dtype.type(0), matrix.shape[1]
-    for i in range(len(matrix)):
+    rows = np.empty(matrix.size, np.int32)
+    columns = np.empty(matrix.size, np.int32)
+    values = np.empty(matrix.size, matrix.dtype)
+    n_kept = 0
+    zero = matrix.dtype.type(0)
+    width = matrix.shape[1]
+    for row in range(len(matrix)):
         total = zero
-        for j in range(width):
-            total += max(matrix[i, j], zero)
-        end, negligible = found, matrix.dtype.type((1 - share) * total / width)
-        for j in range(width):
-            if matrix[i, j] > negligible:
-                columns[end], values[end] = j, matrix[i, j]
+        for column in range(width):
+            total += max(matrix[row, column], zero)
+        row_mass = np.float64(total)
+
+        # List the candidates after those kept. A whole row of negligible entries would fit in the mass to be dropped.
+        negligible = matrix.dtype.type((1 - share) * row_mass / width)
+        end = n_kept
+        for column in range(width):
+            if matrix[row, column] > negligible:
+                columns[end] = column
+                values[end] = matrix[row, column]
                 end += 1
-        mass = 0.0
-        while found < end and mass < share * total:
-            best = found
-            for k in range(found + 1, end):
-                best = k if values[k] > values[best] else best
-            columns[found], columns[best] = columns[best], columns[found]
-            values[found], values[best] = values[best], values[found]
-            rows[found] = i
-            mass += values[found]
-            found += 1
-    return rows[:found].copy(), columns[:found].copy(), values[:found].copy()
+
+        # Keep the largest candidate, by swapping it to the front, until enough mass is kept.
+        kept_mass = np.float64(0)
+        while n_kept < end and kept_mass < share * row_mass:
+            largest = n_kept
+            for candidate in range(n_kept + 1, end):
+                if values[candidate] > values[largest]:
+                    largest = candidate
+            columns[n_kept], columns[largest] = columns[largest], columns[n_kept]
+            values[n_kept], values[largest] = values[largest], values[n_kept]
+            rows[n_kept] = row
+            kept_mass += values[n_kept]
+            n_kept += 1
+    return rows[:n_kept].copy(), columns[:n_kept].copy(), values[:n_kept].copy()

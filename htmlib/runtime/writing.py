@@ -20,7 +20,8 @@ def check_writable(folder: Path) -> None:
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Give a draft file that replaces `path` only once it is whole and on disk."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.part")
+    token = uuid.uuid4().hex[:8]  # so that two writers of one path never share a draft
+    draft = path.with_name(f".{path.name}.{token}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
