@@ -10,7 +10,7 @@ FREE = -1  # the group of a coincidence that has none yet
 def nupic(links: np.ndarray, n_groups: int, penalty: int = 1) -> np.ndarray:
     """Merge the two clusters with the strongest link for their size, until `n_groups` are left."""
     members = {index: [index] for index in range(len(links))}
-    totals = dict(enumerate(links.sum(1)))
+    row_sums = dict(enumerate(links.sum(1)))
 
     def link(a: int, b: int) -> float:
         return links[np.ix_(members[a], members[b])].sum()
@@ -18,14 +18,18 @@ def nupic(links: np.ndarray, n_groups: int, penalty: int = 1) -> np.ndarray:
     def score(pair: tuple[int, int]) -> float:
         a, b = pair
         size = float(len(members[a]) + len(members[b]))
-        return link(a, b) / ((totals[a] + totals[b]) * size**penalty)
+        return link(a, b) / ((row_sums[a] + row_sums[b]) * size**penalty)
 
     while len(members) > n_groups:
-        linked = [pair for pair in combinations(members, 2) if link(*pair)]
-        smallest = sorted(members, key=lambda cluster: len(members[cluster]))[:2]
-        a, b = max(linked, key=score) if linked else sorted(smallest)
-        totals[a] += totals[b] - link(a, b)
+        linked = [pair for pair in combinations(members, 2) if link(*pair) > 0]
+        if linked:
+            a, b = max(linked, key=score)
+        else:  # the two smallest merge
+            by_size = sorted(members, key=lambda cluster: len(members[cluster]))
+            a, b = sorted(by_size[:2])
+        row_sums[a] += row_sums[b] - link(a, b)
         members[a] += members.pop(b)
+
     groups = np.empty(len(links), int)
     for number, group in enumerate(members.values()):
         groups[group] = number
@@ -35,13 +39,14 @@ def nupic(links: np.ndarray, n_groups: int, penalty: int = 1) -> np.ndarray:
 def flows(links: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The chance of being at coincidence i, and of leaving it for j."""
     between = links - np.diag(np.diag(links))
-    leaving = between / np.maximum(between.sum(1, keepdims=True), 1)
-    return shares[:, None] * leaving
+    departures = np.maximum(between.sum(1, keepdims=True), 1)
+    return shares[:, None] * (between / departures)
 
 
 def seeds(flow: np.ndarray) -> np.ndarray:
-    """The coincidences, with those that most flow arrives at first."""
-    return np.argsort(-flow.sum(0), kind="stable")
+    """The coincidences in falling order of the flow that arrives at them."""
+    inflow = flow.sum(0)
+    return np.argsort(-inflow, kind="stable")
 
 
 def george(flow: np.ndarray, size: int, neighbours: int = 3) -> np.ndarray:
@@ -52,9 +57,11 @@ def george(flow: np.ndarray, size: int, neighbours: int = 3) -> np.ndarray:
             continue
         group = [seed]
         groups[seed] = seed
-        for member in group:
-            free = [other for other in np.argsort(-flow[member]) if flow[member, other] and groups[other] == FREE]
-            joining = free[: min(neighbours, size - len(group))]
+        for member in group:  # which grows, so newcomers get their turn
+            successors = [other for other in np.argsort(-flow[member]) if flow[member, other] > 0]
+            free = [other for other in successors if groups[other] == FREE]
+            room = size - len(group)
+            joining = free[: min(neighbours, room)]
             groups[joining] = seed
             group += joining
     return groups
@@ -74,8 +81,8 @@ def maxstab(flow: np.ndarray, shares: np.ndarray, size: int) -> np.ndarray:
         group = [seed]
         groups[seed] = seed
         while len(group) < size:
-            choices = [group] + [[*group, other] for other in np.flatnonzero(groups == FREE)]
-            best = max(choices, key=lambda choice: stability(choice, flow, shares))
+            enlarged = [[*group, other] for other in np.flatnonzero(groups == FREE)]
+            best = max([group, *enlarged], key=lambda choice: stability(choice, flow, shares))
             if best == group:
                 break
             group = best
@@ -87,22 +94,24 @@ def join_small(groups: np.ndarray, flow: np.ndarray, smallest: int = 3) -> np.nd
     """A group of under `smallest` joins the large one that it exchanges most flow with. Numbers them from 0."""
     names, sizes = np.unique(groups, return_counts=True)
     large = names[sizes >= smallest]
+    both_ways = flow + flow.T
     joined = groups.copy()
     for small in names[sizes < smallest]:
-        exchange = (flow + flow.T)[groups == small].sum(0)
+        exchange = both_ways[groups == small].sum(0)
         pulls = [exchange[groups == name].sum() for name in large]
         if any(pulls):
             joined[groups == small] = large[np.argmax(pulls)]
-    return np.unique(joined, return_inverse=True)[1]
+    _, numbered = np.unique(joined, return_inverse=True)
+    return numbered
 
 
 def strongest(matrix: np.ndarray, share: float) -> np.ndarray:
     """Keep, in each row, the largest entries until they hold `share` of its positive mass."""
     kept = np.zeros_like(matrix)
-    for row, values in zip(kept, matrix.clip(0), strict=True):
+    for row, values in enumerate(matrix.clip(0)):
         for column in np.argsort(-values):
-            if row.sum() < share * values.sum():
-                row[column] = values[column]
+            if kept[row].sum() < share * values.sum():
+                kept[row, column] = values[column]
     return kept
 
 
@@ -118,8 +127,9 @@ def fuzzy_table(
 ) -> np.ndarray:
     """P(c | g) when a coincidence also belongs to the groups that it often follows."""
     is_member = groups[:, None] == np.unique(groups)
-    affinity = flow.T @ is_member + loyalty * shares[:, None] * is_member
-    table = strongest(affinity, share)
-    deserted = table.sum(0) == 0
-    table[:, deserted] = crisp_table(shares, groups)[:, deserted]
+    from_each_group = flow.T @ is_member
+    for_own_group = loyalty * shares[:, None] * is_member
+    table = strongest(from_each_group + for_own_group, share)
+    is_deserted = table.sum(0) == 0  # such a group keeps its crisp members
+    table[:, is_deserted] = crisp_table(shares, groups)[:, is_deserted]
     return table / table.sum(0)

@@ -10,36 +10,48 @@ def distance(a: np.ndarray, b: np.ndarray) -> float:
 
 def greedy_order(images: np.ndarray) -> list[int]:
     """Start at the image nearest the mean, then always step to the nearest one not yet used."""
-    left = list(range(len(images)))
+    unused = list(range(len(images)))
     order = []
     last = images.mean(0)
-    while left:
-        nearest = np.argmin([distance(images[index], last) for index in left])
-        order.append(left.pop(nearest))
+    while unused:
+        nearest = np.argmin([distance(images[index], last) for index in unused])
+        order.append(unused.pop(nearest))
         last = images[order[-1]]
     return order
 
 
 def evolve(distances: np.ndarray, tours: np.ndarray, draws: np.ndarray) -> list[int]:
-    """The shortest order that a population of `tours` breeds. Each row of `draws` holds one birth's eight chances."""
+    """The shortest order that a population of `tours` breeds. Each row of `draws` holds a birth's random numbers."""
 
     def length(tour: list[int]) -> float:
         return distances[tour[:-1], tour[1:]].sum()
 
+    def tournament(two_draws: np.ndarray) -> list[int]:
+        tour, rival = (population[int(draw * len(population))] for draw in two_draws)
+        return tour if length(tour) < length(rival) else rival
+
+    def stretch(two_draws: np.ndarray) -> list[int]:
+        return sorted(int(draw * len(distances)) for draw in two_draws)
+
     population = tours.tolist()
-    for draw in draws:
-        a, b, c, d = (population[int(chance * len(population))] for chance in draw[:4])
-        mother, father = min(b, a, key=length), min(d, c, key=length)
-        cuts = (draw[4:] * len(mother)).astype(int)
-        start, stop = sorted(cuts[:2])
+    for birth in draws:
+        mother = tournament(birth[0:2])
+        father = tournament(birth[2:4])
+
+        # Order crossover: a stretch of the mother stays in place, and the rest follow in the father's order.
+        start, stop = stretch(birth[4:6])
         inherited = mother[start:stop]
         rest = [image for image in father if image not in inherited]
         child = rest[:start] + inherited + rest[start:]
-        first, last = sorted(cuts[2:])
+
+        # Mutation: a stretch is reversed.
+        first, last = stretch(birth[6:8])
         child[first : last + 1] = reversed(child[first : last + 1])
-        worst = max(population, key=length)
-        if length(child) < length(worst):
-            population[population.index(worst)] = child
+
+        # Selection: the child replaces the longest tour, if it is shorter.
+        longest = max(population, key=length)
+        if length(child) < length(longest):
+            population[population.index(longest)] = child
     return min(population, key=length)
 
 
@@ -47,7 +59,8 @@ def pool(patches: np.ndarray, max_dist: float) -> np.ndarray:
     """The coincidences: each patch that is farther than `max_dist` from all those kept before it."""
     kept: list[np.ndarray] = []
     for patch in patches:
-        if all(np.sum((patch.astype(float) - other) ** 2) > max_dist**2 for other in kept):
+        squared_distances = (np.sum((patch.astype(float) - stored) ** 2) for stored in kept)
+        if all(squared > max_dist**2 for squared in squared_distances):
             kept.append(patch)
     return np.array(kept)
 
@@ -65,7 +78,8 @@ def sigma(patches: np.ndarray, coincidences: np.ndarray) -> float:
 
 def winners(patches: np.ndarray, coincidences: np.ndarray) -> list[int]:
     """Each patch's nearest coincidence."""
-    return [int(np.argmin([distance(patch, stored) for stored in coincidences])) for patch in patches]
+    distances = [[distance(patch, stored) for stored in coincidences] for patch in patches]
+    return [int(np.argmin(row)) for row in distances]
 
 
 def transitions(won: list[int], count: int, memory: int, sweeps: np.ndarray | None = None) -> np.ndarray:

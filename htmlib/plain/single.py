@@ -8,9 +8,12 @@ from htmlib.plain import groups, nodes
 
 
 def movie_order(images: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """One class after another, each in its greedy order."""
-    classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    return np.concatenate([members[nodes.greedy_order(images[members])] for members in classes])
+    """The index of each frame's image: one class after another, each in its greedy order."""
+    scenes = []
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        scenes.append(members[nodes.greedy_order(images[members])])
+    return np.concatenate(scenes)
 
 
 def fields(images: np.ndarray, architecture: str) -> list[np.ndarray]:
@@ -18,7 +21,8 @@ def fields(images: np.ndarray, architecture: str) -> list[np.ndarray]:
     retina, patch, overlap, grid = map(int, architecture.split("_"))
     padding = (retina - images.shape[1]) // 2
     padded = np.pad(images, [(0, 0), (padding, padding), (padding, padding)])
-    starts = (patch - overlap) * np.arange(grid)
+    stride = patch - overlap
+    starts = stride * np.arange(grid)
     return [padded[:, top : top + patch, left : left + patch] for top in starts for left in starts]
 
 
@@ -28,7 +32,8 @@ class Node:
     def __init__(
         self, movie: np.ndarray, max_dist: float, sigma: float, memory: int, n_groups: int, pooling: str
     ) -> None:
-        self.sigma, self.pooling = sigma, pooling
+        self.sigma = sigma
+        self.pooling = pooling
         self.coincidences = nodes.pool(movie, max_dist)
         won = nodes.winners(movie, self.coincidences)
         counts = nodes.transitions(won, len(self.coincidences), memory)
@@ -38,18 +43,23 @@ class Node:
     def believe(self, patch: np.ndarray) -> np.ndarray:
         """The belief in each group: its best member's under maxProp, or its members' weighted mean under sumProp."""
         distances = np.array([nodes.distance(patch, stored) for stored in self.coincidences])
-        each = np.exp(-((distances / self.sigma) ** 2))
+        gaussians = np.exp(-((distances / self.sigma) ** 2))
         beliefs = []
         for group in np.unique(self.groups):
             members = self.groups == group
-            weights = self.arrivals[members] if self.arrivals[members].any() else None
-            beliefs.append(each[members].max() if self.pooling == "max" else np.average(each[members], weights=weights))
+            if self.pooling == "max":
+                beliefs.append(gaussians[members].max())
+            elif self.arrivals[members].any():
+                beliefs.append(np.average(gaussians[members], weights=self.arrivals[members]))
+            else:
+                beliefs.append(gaussians[members].mean())
         return np.array(beliefs)
 
     def winner(self, patch: np.ndarray) -> int:
-        """The group that it believes in most. A tie under maxProp goes to the earliest coincidence."""
+        """The group that the node believes in most. A tie under maxProp goes to the earliest coincidence."""
         if self.pooling == "max":
-            return self.groups[nodes.winners(patch[None], self.coincidences)[0]]
+            [nearest] = nodes.winners(patch[None], self.coincidences)
+            return self.groups[nearest]
         return int(self.believe(patch).argmax())
 
 
@@ -65,13 +75,15 @@ class Network:
 
     def __init__(self, images: np.ndarray, labels: np.ndarray, architecture: str, **settings: Any) -> None:
         order = movie_order(images, labels)
-        self.architecture, self.labels = architecture, labels[order]
+        self.architecture = architecture
+        self.labels = labels[order]
         movies = fields(images[order], architecture)
         self.nodes = [Node(movie, **settings) for movie in movies]
-        won = [list(map(node.winner, movie)) for node, movie in zip(self.nodes, movies, strict=True)]
+        won = [[node.winner(patch) for patch in movie] for node, movie in zip(self.nodes, movies, strict=True)]
         self.tuples = np.transpose(won)
 
     def scores(self, image: np.ndarray, top_score: str = "dot") -> list[float]:
+        """Each class's score for one image."""
         patches = fields(image[None], self.architecture)
         beliefs = [node.believe(patch[0]) for node, patch in zip(self.nodes, patches, strict=True)]
         return class_scores(beliefs, self.tuples, self.labels, top_score)
