@@ -41,7 +41,7 @@ def _exercises(arguments: argparse.Namespace) -> None:
     from htmlib.exercises import write_student_edition
 
     for copy in write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force):
-        print(f"Kept a changed notebook as {copy}")
+        print(f"Kept a changed file as {copy}")
     print(f"Wrote the student edition to {arguments.out}")
 
 

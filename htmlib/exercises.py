@@ -16,6 +16,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from htmlib.runtime.writing import atomic_write, check_writable
+from htmlib.study.store import shipped
 
 FOLDED = re.compile(r"<details>\s*<summary>Answer</summary>(.*?)</details>", re.DOTALL)
 PYTHON = re.compile(r"```python\n(.*?)```", re.DOTALL)
@@ -96,6 +97,8 @@ def student_edition(source: Path) -> nbformat.NotebookNode:
         notebook.cells = [new for cell in notebook.cells for new in _without_answers(cell)]
     except (ValueError, SyntaxError) as error:
         raise ValueError(f"{source.name}: {error}") from error
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("](../docs/", "](docs/")
     return notebook
 
 
@@ -120,10 +123,25 @@ def _keep_copy(path: Path) -> Path:
     return copy
 
 
-def write_student_edition(sources: Sequence[Path], out: Path, force: bool = False) -> list[Path]:
-    """Write each notebook's student edition under `out`. Without `force`, nothing there is replaced.
+def _write_docs(out: Path, force: bool) -> list[Path]:
+    """Put the pages that the notebooks name beside them. The result is the copies of those that `force` replaced."""
+    copies = []
+    for page in shipped("docs").rglob("*.md"):
+        target = out / page.relative_to(shipped("docs").parent)
+        text = page.read_bytes().replace(b"../notebooks/", b"../")
+        if target.exists():
+            if not force or target.samefile(page) or target.read_bytes() == text:
+                continue
+            copies.append(_keep_copy(target))
+        with atomic_write(target) as draft:
+            draft.write_bytes(text)
+    return copies
 
-    With it, a notebook that was changed is first copied. The result is the paths of those copies.
+
+def write_student_edition(sources: Sequence[Path], out: Path, force: bool = False) -> list[Path]:
+    """Write each notebook's student edition under `out`, with the docs. Without `force`, nothing there is replaced.
+
+    With it, a file that was changed is first copied. The result is the paths of those copies.
     """
     for source in sources:
         target = out / source.name
@@ -138,4 +156,4 @@ def write_student_edition(sources: Sequence[Path], out: Path, force: bool = Fals
     for target, edition in editions.items():
         with atomic_write(target) as draft:
             nbformat.write(edition, draft)
-    return copies
+    return copies + _write_docs(out, force)

@@ -1,5 +1,7 @@
 """From an answer to the student's blank, and the command that writes the student edition."""
 
+import re
+
 import nbformat
 import numpy as np
 import pytest
@@ -55,13 +57,23 @@ def test_force_keeps_every_version_of_a_changed_notebook_and_no_copy_of_an_untou
     command = ["exercises", "00", "--out", str(tmp_path), "--force"]
     main(command)
     main(command)
-    [work] = tmp_path.iterdir()
+    [work] = tmp_path.glob("*.ipynb")
     versions = [work.read_bytes().replace(b"NotImplementedError", b"MyAnswer"), b"\xff cut short"]
     for version in versions:
         work.write_bytes(version)
         main(command)
     assert [copy.read_bytes() for copy in sorted(tmp_path.glob("*.kept-*"))] == versions
     assert f"{work.stem}.kept-2.ipynb" in capsys.readouterr().out
+
+
+def test_the_students_folder_has_every_page_that_it_names_and_keeps_their_notes(tmp_path):
+    main(["exercises", "--out", str(tmp_path)])
+    for path in [*tmp_path.glob("*.ipynb"), tmp_path / "docs" / "method.md"]:
+        for name in re.findall(r"(?:\]\(|`(?=docs/))([\w./]+\.(?:md|ipynb))", path.read_text(encoding="utf-8")):
+            assert (path.parent / name).exists() or (tmp_path / name).exists(), (path.name, name)
+    (glossary := tmp_path / "docs" / "glossary.md").write_text("my notes")
+    main(["exercises", "00", "--out", str(tmp_path), "--force"])
+    assert glossary.with_stem("glossary.kept-1").read_text() == "my notes" != glossary.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

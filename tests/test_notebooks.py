@@ -1,5 +1,6 @@
 """Every notebook runs, and so does every answer to its exercises and every example in the docs."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from htmlib.study.store import long_runs
 
 ROOT = Path(__file__).parent.parent
 ON_DIGITS = ["04", "05", "06"] if (data_folder() / "zip.train.gz").exists() else []  # without USPS, all
+SITTING = '__import__("runpy").run_path({students!r})["sit"]({source!r}, globals())'
 each_notebook = pytest.mark.parametrize("source", choose_notebooks([]), ids=lambda path: path.stem)
 
 
@@ -23,26 +25,22 @@ def examples(markdown):
     return re.findall(r"```python\n(.*?)```", markdown, re.DOTALL)
 
 
-# A check must fail on the student's blank. It must also fail alone, or the lesson has given the answer away.
-UNANSWERED = """
-import pytest
-
-for code, failure in [({blank!r} + "\\n" + {check!r}, NotImplementedError), ({check!r}, NameError)]:
-    with pytest.raises(failure):
-        exec(code, dict(globals()))
-"""
-
-
-def with_answers(source, folder):
-    """The notebook, followed by each exercise unanswered and then answered."""
+def with_answers(source, folder, twice=False):
+    """The notebook with its cells run once or `twice` each, and then each exercise answered wrongly and rightly."""
     notebook = nbformat.read(source, 4)
-    found = exercises(notebook)
-    assert len(found) >= 3
-    codes = [UNANSWERED.format(blank=exercise.blank(), check=exercise.check) for exercise in found]
+    assert len(exercises(notebook)) >= 3
+    codes = [SITTING.format(students=str(ROOT / "tests" / "students.py"), source=str(source))]
     codes += examples(notebook.cells[-1].source)
+    if twice:
+        notebook.cells = [each for cell in notebook.cells for each in [cell, *again(cell)]]
     notebook.cells += [nbformat.v4.new_code_cell(code) for code in codes]
     nbformat.write(notebook, folder / source.name)
     return folder / source.name
+
+
+def again(cell):
+    is_lesson = cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", ())
+    return [nbformat.v4.new_code_cell(cell.source)] if is_lesson else []
 
 
 @each_notebook
@@ -56,11 +54,22 @@ def test_on_usps_the_outputs_are_as_committed(usps, source, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("source", choose_notebooks(ON_DIGITS), ids=lambda path: path.stem)
-def test_on_digits(source, tmp_path):
+def test_on_digits_with_every_cell_run_twice(source, tmp_path):
     (out := tmp_path / "out").mkdir()
-    execute(with_answers(source, tmp_path), out, {"dataset": "digits", "out": str(out)}, timeout=600)
+    execute(with_answers(source, tmp_path, twice=True), out, {"dataset": "digits", "out": str(out)}, timeout=600)
     assert (out / source.name).exists() and any((out / "figures").iterdir())
     assert not long_runs(out / "results"), "rows were computed that should be shipped"
+
+
+@each_notebook
+def test_no_cell_uses_up_what_an_earlier_one_made(source):
+    """Such a cell fails when it is run again."""
+    for cell in (cell for cell in nbformat.read(source, 4).cells if cell.cell_type == "code"):
+        nodes = list(ast.walk(ast.parse(cell.source)))
+        own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+        emptied = re.findall(r"(?:\bdel |(?=\b\w+\.(?:pop|remove)\())(\w+)", cell.source)
+        assert set(emptied) <= own, cell.source
 
 
 @each_notebook
@@ -89,7 +98,8 @@ def test_the_student_edition_keeps_the_lesson_and_the_checks_and_no_answer(sourc
     full, student = (nbformat.read(path, 4) for path in (source, tmp_path / source.name))
     nbformat.validate(student)
     text = "\n".join(cell.source for cell in student.cells)
-    assert student.cells[: len(full.cells) - 1] == full.cells[:-1] and "<details>" not in text
+    lesson = [cell | {"source": cell.source.replace("../docs/", "docs/")} for cell in full.cells[:-1]]
+    assert student.cells[: len(lesson)] == lesson and "<summary>Answer" not in text
     for exercise in exercises(full):
         assert exercise.blank() in text and exercise.check in text and exercise.answer not in text
 
