@@ -70,7 +70,7 @@ class Lab:
         self.out = self.outputs.folder
         self.store = Store(self.out / "results", str(recompute).lower() == "true")
         self.is_usps = self.data.name == "usps"
-        pd.set_option("display.float_format", "{:.2f}".format, "display.max_rows", 120, "display.max_colwidth", 200)
+        pd.set_option("display.float_format", "{:.2f}".format, "display.max_rows", 120, "display.max_colwidth", None)
         if not quiet:
             print(self.data)
 

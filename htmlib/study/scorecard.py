@@ -41,15 +41,23 @@ def _tally(group: Sequence[Check]) -> str:
 
 
 def _difference(check: Check) -> str:
-    paper, ours, *_ = _figures(check)
-    return f"{check.name}: {ours} against {paper}" if ours else f"{check.name}: {UNTESTED}"
+    """A sentence on a check that did not pass."""
+    if check.verdict == UNTESTED:
+        return f"{check.name}: we did not test this."
+    ours, paper, chance = (_number(figure) for figure in (check.ours, check.paper, check.tolerance))
+    if check.relation == "=":
+        return f"{check.name}: our {ours} is {check.verdict} than the {paper} claimed."
+    side = "above" if check.relation == ">" else "below"
+    if check.verdict == "fails":
+        return f"{check.name}: it should be {side} {paper}, but is {ours}."
+    return f"{check.name}: it should be clearly {side} {paper}, but is {ours}, and chance alone allows ±{chance}."
 
 
 def _row(subject: str, claim: Claim) -> list[str]:
     differing = [_difference(check) for check in claim.checks if check.verdict not in PASSED]
     cause = claim.cause if any(check.verdict not in PASSED for check in [*claim.checks, *claim.table]) else ""
     found = [claim.verdict if claim.checks else "not run", _tally(claim.checks), _tally(claim.table)]
-    return [subject, claim.source, claim.words, claim.data, *found, "; ".join(differing), cause]
+    return [subject, claim.source, claim.words, claim.data, *found, " ".join(differing), cause]
 
 
 def scorecard(store: Store, subjects: Sequence[str] = ()) -> pd.DataFrame:

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from htmlib import Store
 from htmlib.study.papers.claims import SUBJECTS
 from htmlib.study.papers.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, tolerance, untested
 from htmlib.study.scorecard import checks, counts, scorecard, summary
+from htmlib.study.significance import paired
 
 ROOT = Path(__file__).parents[2]
 PASSING, FAILING, CLOSE = Check("", ">", 0, 2, 1), Check("", ">", 0, -2, 1), Check("", ">", 0, 0.5, 1)
@@ -40,6 +43,35 @@ def test_a_lead_must_outgrow_chance():
     assert [Check("", "<", 5, ours).verdict for ours in (4, 5, 6)] == ["holds", "fails", "fails"]
 
 
+def misreading(wrong, images=2007):
+    return pd.DataFrame(
+        [{"method": "", "seed": 0, "accuracy": 1 - len(wrong) / images, "wrong": " ".join(map(str, wrong))}]
+    )
+
+
+@pytest.mark.parametrize(("others", "verdict"), [(range(2, 64), "holds"), (range(100, 168), "too close to call")])
+def test_two_networks_of_ours_are_judged_by_the_paired_test(others, verdict):
+    [a], [b] = (scores(misreading(wrong), 2007).values() for wrong in (range(50), others))
+    assert lead("", a, b).verdict == verdict
+    assert (paired(set(range(50)), set(others), 2007).pvalue < 0.05) == (verdict == "holds")
+    assert lead("", Score(a.mean, 2007), Score(b.mean, 2007)).verdict != verdict
+    assert lead("", a, b, "=").verdict == "higher"
+
+
+@given(st.lists(st.sampled_from([PASSING, FAILING, CLOSE])), st.sampled_from(["ours", "first paper, §1"]))
+def test_a_claim_with_an_untested_check_is_never_called_reproduced(others, source):
+    assert Claim(source, "", "USPS", [*others, untested("")]).verdict not in ("reproduced", "shown")
+
+
+def test_what_differs_is_said_in_words(monkeypatch, tmp_path):
+    found = [Check("A", ">", 0, 0.83, 0.84), Check("B", "<", 1, 1.7), Check("C", "=", 7, 6), PASSING, untested("D")]
+    monkeypatch.setitem(SUBJECTS, "toy", lambda store: [Claim("ours", "", "", found)])
+    assert scorecard(Store(tmp_path), ["toy"])["what differs"][0] == (
+        "A: it should be clearly above 0, but is 0.83, and chance alone allows ±0.84. "
+        "B: it should be below 1, but is 1.7. C: our 6 is lower than the 7 claimed. D: we did not test this."
+    )
+
+
 def test_gains_and_costs():
     a, b = Score(98, 6200), Score(95.5, 6200)
     assert [gain("", paper, a, b).verdict for paper in (0.5, 2.6, 9)] == ["higher", "agrees", "lower"]
@@ -49,7 +81,8 @@ def test_gains_and_costs():
 @pytest.mark.parametrize(
     ("found", "verdict"),
     [
-        ([PASSING, untested("")], "reproduced"),
+        ([PASSING, PASSING], "reproduced"),
+        ([PASSING, untested("")], "partly reproduced"),
         ([PASSING, CLOSE], "partly reproduced"),
         ([FAILING, CLOSE], "not reproduced"),
         ([untested("")], "not reproduced"),

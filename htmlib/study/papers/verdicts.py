@@ -1,38 +1,61 @@
 """How a claim is judged: by checks, each of which sets a figure of ours against a paper's figure or bound."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from htmlib.study.significance import standard_error
+from htmlib.study.trials import errors
 
-COST_TOLERANCE = 0.25  # sizes, densities and ratios of times agree within this share of the paper's
+COST_TOLERANCE = 0.25  # sizes and densities agree within this share of the paper's
 PASSED, UNTESTED = ("agrees", "holds"), "not tested"
 VERDICTS = "reproduced", "partly reproduced", "not reproduced"
 OWN_VERDICTS = "shown", "partly shown", "not shown"  # for what we claim ourselves
+CAUSES = "The paper's error", "Chance", "A lost constant", "Ours"  # one of these opens the `cause` of a paper's claim
 
 
 @dataclass(frozen=True)
 class Score:
-    """A mean accuracy in percent on so many test images, and its standard deviation over so many runs."""
+    """A mean accuracy in percent on so many test images, and its standard deviation over so many runs.
+
+    `misread` has each seed's wrong test images, where the rows keep them.
+    """
 
     mean: float
     images: int
     spread: float = 0.0
     runs: int = 1
+    misread: Mapping[int, set[int]] = field(default_factory=dict, repr=False)
 
     def quoted(self, figure: float) -> "Score":
         """A paper's figure for the same network: one run, which we take to vary as ours do."""
-        return replace(self, mean=figure, runs=1)
+        return replace(self, mean=figure, runs=1, misread={})
+
+
+def _misread(runs: pd.DataFrame) -> dict[int, set[int]]:
+    """Each seed's wrong test images; nothing unless every run has them."""
+    found = {run.get("seed", 0): errors(run) for _, run in runs.iterrows()}
+    known = {seed: wrong for seed, wrong in found.items() if wrong is not None}
+    return known if len(known) == len(runs) else {}
 
 
 def scores(rows: pd.DataFrame, images: int, by: Any = "method", of: str = "accuracy") -> dict[Any, Score]:
     """A `Score` for each value of `by`, over its seeds."""
-    groups = rows.groupby(by, sort=False)[of]
-    return {name: Score(100 * runs.mean(), images, 100 * np.nan_to_num(runs.std()), len(runs)) for name, runs in groups}
+
+    def score(runs: pd.DataFrame) -> Score:
+        percent = 100 * runs[of]
+        misread = _misread(runs) if of == "accuracy" else {}
+        return Score(percent.mean(), images, np.nan_to_num(percent.std()), len(runs), misread)
+
+    return {name: score(runs) for name, runs in rows.groupby(by, sort=False)}
+
+
+def _seed_error(a: Score, b: Score) -> float:
+    """The standard error that the seeds leave in the gap between two scores."""
+    return np.sqrt(a.spread**2 / a.runs + b.spread**2 / b.runs)
 
 
 def tolerance(a: Score, b: Score) -> float:
@@ -44,8 +67,23 @@ def tolerance(a: Score, b: Score) -> float:
     0.86
     """
     from_images = 100 * standard_error((a.mean + b.mean) / 200, min(a.images, b.images))
-    from_seeds = np.sqrt(a.spread**2 / a.runs + b.spread**2 / b.runs)
-    return 1.96 * max(from_images, from_seeds)
+    return 1.96 * max(from_images, _seed_error(a, b))
+
+
+def paired_tolerance(a: Score, b: Score) -> float:
+    """`tolerance` for two networks whose runs of one seed read the same images.
+
+    As in McNemar's test, only the images that one of them misreads and the other does not leave anything to chance.
+
+    >>> first, second = (Score(99, 1000, misread={0: set(range(start, start + 10))}) for start in (0, 2))
+    >>> round(float(paired_tolerance(first, second)), 2)
+    0.39
+    """
+    disputed = [len(a.misread[seed] ^ b.misread[seed]) for seed in a.misread.keys() & b.misread.keys()]
+    if not disputed:
+        return tolerance(a, b)
+    from_images = 100 * np.sqrt(np.mean(disputed)) / a.images
+    return 1.96 * max(from_images, _seed_error(a, b))
 
 
 @dataclass(frozen=True)
@@ -80,8 +118,11 @@ def accuracy(name: str, paper: float, ours: Score, relation: Literal["=", ">", "
 
 
 def lead(name: str, a: Score, b: Score, relation: Literal["=", ">"] = ">") -> Check:
-    """One of our networks is ahead of another, or with "=" level with it."""
-    return Check(f"{name} (points)", relation, 0, a.mean - b.mean, tolerance(a, b))
+    """One of our networks is ahead of another by the paired test, or with "=" level with it by both tests."""
+    chance = paired_tolerance(a, b)
+    if relation == "=":
+        chance = min(chance, tolerance(a, b))
+    return Check(f"{name} (points)", relation, 0, a.mean - b.mean, chance)
 
 
 def gain(name: str, paper: float, a: Score, b: Score) -> Check:
@@ -91,7 +132,7 @@ def gain(name: str, paper: float, a: Score, b: Score) -> Check:
 
 
 def cost(name: str, paper: float, ours: float) -> Check:
-    """A size, a density or a ratio of times, against the paper's."""
+    """A size or a density, against the paper's. Its times are those of another program, and are not judged."""
     return Check(name, "=", paper, ours, COST_TOLERANCE * paper)
 
 
@@ -104,7 +145,7 @@ def untested(name: str) -> Check:
 class Claim:
     """What a paper says in words. Its `checks` decide the verdict; single `table` rows only stand under it.
 
-    `cause` is our best guess at why something differs.
+    `cause` is our best guess, in one sentence, at why something differs. An untested check does not pass.
     """
 
     source: str
@@ -116,7 +157,6 @@ class Claim:
 
     @property
     def verdict(self) -> str:
-        found = [check.verdict for check in self.checks if check.verdict != UNTESTED]
-        passed = sum(verdict in PASSED for verdict in found)
+        passed = sum(check.verdict in PASSED for check in self.checks)
         whole, part, none = OWN_VERDICTS if self.source == "ours" else VERDICTS
-        return none if not passed else whole if passed == len(found) else part
+        return none if not passed else whole if passed == len(self.checks) else part

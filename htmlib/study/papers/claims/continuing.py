@@ -7,18 +7,21 @@ from htmlib.study.papers import tasks, turntable
 from htmlib.study.papers.verdicts import Claim, lead, scores
 from htmlib.study.published import TEST_IMAGES
 from htmlib.study.store import Store
+from htmlib.study.trials import htm_trials
 
 
 def new_class_claims(store: Store) -> Iterator[Claim]:
     rows = tasks.task_trials(store, Unopened("mnist"))
     ends = scores(rows[rows.classes == 10], TEST_IMAGES["mnist"])
-    for words, others in {
-        "A memory of 1000 images cures forgetting": [tasks.WITHOUT],
-        "Growing a network beats its rivals at equal memory": [tasks.FRESH, tasks.CNN],
-    }.items():
-        yield Claim(
-            "ours", words, "MNIST", [lead(f"HTM, over {name}", ends[tasks.WITH], ends[name]) for name in others]
-        )
+    ours = ends[tasks.WITH]
+    [joint] = scores(htm_trials(store, Unopened("mnist"), {"HTM": {}}, final=True), TEST_IMAGES["mnist"]).values()
+    cured = [
+        lead(f"HTM, over {tasks.WITHOUT}", ours, ends[tasks.WITHOUT]),
+        lead("HTM, level with one that had all the classes at once", ours, joint, "="),
+    ]
+    yield Claim("ours", "A memory of 1000 images cures forgetting", "MNIST", cured)
+    ahead = [lead(f"HTM, over {name}", ours, ends[name]) for name in (tasks.FRESH, tasks.CNN)]
+    yield Claim("ours", "Growing a network beats its rivals at equal memory", "MNIST", ahead)
 
 
 def video_claims(store: Store) -> Iterator[Claim]:

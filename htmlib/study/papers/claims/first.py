@@ -17,7 +17,7 @@ from htmlib.study.sweeping import sweep
 from htmlib.study.trials import SEEDS
 
 USPS, IMAGES = Unopened("usps"), TEST_IMAGES["usps"]
-CLOSE_CALLS = "which configuration is best turns on one or two test digits"
+CLOSE_CALLS = "Chance: which configuration is best turns on one or two test digits."
 
 
 def _claim(section: str, words: str, *checks: Check, table: Sequence[Check] = (), cause: str = "") -> Claim:
@@ -41,7 +41,7 @@ def audit_claims(store: Store) -> Iterator[Claim]:
         Check("Share of classes with p ≤ 0.05 (%)", ">", 50, 100 * (ours.p <= 0.05).mean()),
         Check("Classes with p ≤ 0.05", "=", (paper.p <= 0.05).sum(), (ours.p <= 0.05).sum()),
         table=[Check(f"Table 1: p-value of digit {label}", "=", theirs, p, 0.03) for label, theirs, p in both],
-        cause="digit 4 sits at the line, and the statistic hangs on PCA axes that the paper does not pin down",
+        cause="A lost constant: digit 4 sits at the line, and the paper does not pin down the PCA axes that decide it.",
     )
 
 
@@ -60,6 +60,7 @@ def movie_claims(store: Store) -> Iterator[Claim]:
         "The exhaustive sweep is the movie for small training sets",
         lead("Exhaustive over greedy, on ten images a class", few["exhaustive"], few["greedy"]),
         untested("On all of USPS, greedy loses nothing to its 2.5 million frames"),
+        cause="Ours: a node compares each frame with all its coincidences, and so long a movie is beyond our means.",
     )
 
 
@@ -70,7 +71,7 @@ def architecture_claims(store: Store) -> Iterator[Claim]:
         "Even coverage of the image leaves 19 architectures",
         Check("The paper's architectures that we find", "=", len(paper), len(paper & ours)),
         Check("Others that we find", "=", 0, len(ours - paper)),
-        cause="30_8_6_12 also meets the criteria",
+        cause="The paper's error: 30_8_6_12 also meets its criteria.",
     )
 
 
@@ -128,15 +129,18 @@ def sweep_claims(store: Store) -> Iterator[Claim]:
     slack = best.accuracy - rows.groupby("architecture").accuracy.quantile(0.95)
     yield _claim(
         "§6.1",
-        "Overlap wins, and the largest patch with the most overlap wins robustly",
+        "Overlap wins, and the largest patch with the most overlap is best, with a narrow range of top accuracies",
         Check("Overlapped architectures above every plain one", "=", overlaps.sum(), above),
         Check("Place of 28_8_6_11", "=", 1, best.accuracy.rank(ascending=False)["28_8_6_11"]),
         Check("Place of 16_2_0_8 from the end", "<", 3, best.accuracy.rank()["16_2_0_8"]),
         Check(
-            "The winner's lead on its 95th percentile, over the median's", "<", 1, slack["28_8_6_11"] / slack.median()
+            "The winner's range from its 95th percentile up, over the median one",
+            "<",
+            1,
+            slack["28_8_6_11"] / slack.median(),
         ),
         table=[accuracy(f"Table 4: best of {code}", theirs, top[code]) for code, theirs in paper.items()],
-        cause="that lead is set by the luckiest of 144 networks",
+        cause="Chance: the top of that range is set by the luckiest of 144 networks.",
     )
     yield _claim(
         "§6.2",
@@ -164,12 +168,4 @@ def sweep_claims(store: Store) -> Iterator[Claim]:
         Check("Median groups, overlapped over plain", "<", 1, groups[overlaps].median() / groups[~overlaps].median()),
         Check("Of the 3 best networks, among the 3 that reduce most", "=", 3, reducing),
         cause=CLOSE_CALLS,
-    )
-    classes = single.class_errors(store, USPS, single.BEST)
-    flagged = classes.label.isin(published("stolc-table1").query("p <= 0.05").label)
-    yield _claim(
-        "§4.3",
-        "Errors gather in the classes whose test set differs",
-        lead("Accuracy of the other classes over those seven", _score(classes[~flagged]), _score(classes[flagged])),
-        cause="the paper expects this and does not check; its own Table 5 does not show it",
     )
