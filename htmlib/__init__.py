@@ -4,7 +4,7 @@ import os
 
 from htmlib.data.loading import load_dataset
 from htmlib.data.pictures import read_image
-from htmlib.model.files import read_model
+from htmlib.model.files.reading import read_model
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.single.estimator import SingleLevelHTM
 from htmlib.study.comparing import compare

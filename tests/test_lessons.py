@@ -11,6 +11,8 @@ from scipy.spatial.distance import cdist
 from htmlib import plain
 from htmlib.batch.running import choose_notebooks
 from htmlib.data import sdigit
+from htmlib.model.levels.patches import PatchLevel
+from htmlib.model.levels.tuples import TupleLevel
 from htmlib.model.network import Network, Node
 from htmlib.model.scales import BoxCount
 
@@ -93,8 +95,9 @@ def test_the_cells_alone_pretrain_and_refine_a_hierarchy_as_the_plain_versions_d
     assert lesson.curve[40] - lesson.curve[0] >= 0.1
 
     few = sdigit.moved_set(65, epoch=1)[62:]
-    levels = [[Node(node.children, node.coincidences, node.table)] for node in lesson.network]
-    twin = Network((16, 16), lesson.SIGMA, levels, np.full(10, 0.1), (1, 1)).astype(np.float64)
+    first, *above = ([Node(node.children, node.coincidences, node.table)] for node in lesson.network)
+    levels = [PatchLevel(first, lesson.SIGMA), *map(TupleLevel, above)]
+    twin = Network((16, 16), levels, np.full(10, 0.1)).astype(np.float64)
     expected = [plain.messages.posterior(twin, image) for image in few.images]
     assert np.allclose(lesson.posterior(lesson.network, few.images), expected)
     plain.hsr.refine(twin, few.images, few.labels, 0.5)

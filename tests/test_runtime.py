@@ -35,7 +35,7 @@ def test_no_kernel_reads_a_module_constant_which_numba_would_freeze():
     functions = [node for tree in trees for node in tree.body if isinstance(node, ast.FunctionDef)]
     kernels = [node for node in functions if any("kernel" in ast.unparse(mark) for mark in node.decorator_list)]
     names = {node.id for kernel in kernels for node in ast.walk(kernel) if isinstance(node, ast.Name)}
-    compiled_in = {"F", "ROWS", "COLUMNS"}  # a type, and the shape of a tile of registers: none is a setting
+    compiled_in = {"F"}  # a type, and no setting
     assert len(kernels) > 20 and {name for name in names if name.isupper()} == compiled_in
 
 

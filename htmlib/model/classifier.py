@@ -2,6 +2,8 @@
 
 import copy
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from htmlib.imaging import MAX_SIDE, rescale
-from htmlib.model.files import write_model
+from htmlib.model.files.writing import write_model
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
 from htmlib.model.pixels import are_faint, check_scale, training_range
@@ -47,7 +49,7 @@ class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
 
     @property
     def _n_features_out(self) -> int:
-        return sum(node.n_groups * len(node.children) for node in self.network_.levels[-2])
+        return sum(groups * positions for groups, positions in self.network_.levels[-2].sizes())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
@@ -57,18 +59,15 @@ class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         check_is_fitted(self)
         write_model(self, path)
 
-    def _rng(self, stream: int = 0) -> np.random.Generator:
-        return np.random.default_rng([check_random_state(self.random_state).randint(2**31), stream])
+    def _seed(self) -> int:
+        return check_random_state(self.random_state).randint(2**31)
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from labelled images. If this fails or is interrupted, the model stays as it was."""
+    @contextmanager
+    def _draft(self) -> Iterator[Self]:
+        """A copy to learn on, which takes this model's place only if nothing fails and nobody interrupts."""
         draft = copy.copy(self)
-        draft.network_ = draft._learn(*draft._training_set(X, y))
+        yield draft
         self.__dict__ = draft.__dict__
-        return self
-
-    def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
-        raise NotImplementedError
 
     def _training_set(self, X: ArrayLike, y: ArrayLike, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
         """Learn the image shape, pixel range, preparation and classes; give uint8 images and class numbers."""

@@ -1,58 +1,54 @@
 """HTM supervised refinement: the feedback pass, carrying the error (Rehn & Maltoni, §3)."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from htmlib.imaging import distort
-from htmlib.model.contrast import MIDDLE
-from htmlib.model.hierarchy import fused
-from htmlib.model.hierarchy.optimisers import Adam, Parameter, PlainSteps
-from htmlib.model.hierarchy.steering import Steering
-from htmlib.model.kernels import paired_dots, spread, strongest, sum_columns
-from htmlib.model.messages import belief, feed_back, feed_forward, posterior, soft_inputs
-from htmlib.model.network import Network, Node, at_level
+from htmlib.model.messages import Evidence, feed_forward, pass_down, posterior
+from htmlib.model.network import Network, Parameter, at_level
+from htmlib.model.optimisers import Adam, PlainSteps
+from htmlib.model.steering import Steering
 from htmlib.runtime.threads import blocks, progress, threads
 
-BLOCK = 64  # images a thread takes at a time; fixed, so that results do not depend on the thread count
+SHARD = 64  # images that a thread takes at a time; fixed, so that results do not depend on the thread count
 LOSSES = ("cross-entropy", "squared", "uncorrected")
 BOOST = 10  # how many times more often boosting draws an error
-SMALLEST_BATCH = 8
 MANY = 200_000  # parameters, from which their update is worth sharing among threads
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class Refinement:
-    """The settings of HSR; `HierarchicalHTM` describes them."""
+    """The settings of HSR, which `HierarchicalHTM` describes. Left alone, they are the paper's plainest rule."""
 
-    epochs: int | str = "auto"
-    iterations: int = 2
-    batch_size: int | None = 128
+    batch_size: int | None = None
     selection: str = "all"
-    loss: str = "cross-entropy"
-    optimizer: str = "adam"
-    output_rate: float = 0.08
-    group_rate: tuple[float, ...] = (0.08,)
-    coincidence_rate: float = 0.6
-    exponent_rate: float = 0.008
-    decay: float = 0.25
-    smoothing: float = 0.03
+    loss: str = "squared"
+    optimizer: str = "sgd"
+    output_rate: float = 1.0
+    group_rate: tuple[float, ...] = (1.0,)
+    coincidence_rate: float = 0.0
+    exponent_rate: float = 1.0
+    decay: float = 0.0
+    smoothing: float = 0.0
     anneal: bool = False
     fixed_groups: bool = False
     top_percent_groups: float | None = None
     sparse_pcg: float | None = None
-    distortion: float = 1.0
-    tolerated_errors: float | None = 0.05
+    distortion: float = 0.0
+    tolerated_errors: float | None = None
 
-
-def default_passes(count: int, soft: bool) -> int:
-    """Passes through `count` images: fewer as there are more, and fewer with soft coincidences."""
-    if soft:
-        return int(np.clip(round(19_000 / count**0.75), 4, 500))
-    return int(np.clip(round(4400 / count**0.5), 10, 300))
+    def with_rates_times(self, factor: float) -> Self:
+        return replace(
+            self,
+            output_rate=factor * self.output_rate,
+            group_rate=tuple(factor * rate for rate in self.group_rate),
+            coincidence_rate=factor * self.coincidence_rate,
+            exponent_rate=factor * self.exponent_rate,
+        )
 
 
 def error_message(
@@ -68,64 +64,34 @@ def error_message(
     scale = priors[:, None] / (priors @ likelihood)
     believed = scale * likelihood
     is_true = np.arange(len(priors))[:, None] == classes
-    error = (1 - smoothing) * is_true + smoothing / len(priors) - believed
+    target = (1 - smoothing) * is_true + smoothing / len(priors)
+    error = target - believed
     if loss == "cross-entropy":
         return error / likelihood
     correction = (believed * error).sum(0) if loss == "squared" else 0
     return scale * (error - correction)
 
 
-def _table_descent(
-    node: Node, activation: np.ndarray, message: np.ndarray, links_only: bool, top: float | None
-) -> np.ndarray:
-    if top is not None:
-        columns, rows, values = strongest(np.ascontiguousarray(activation.T), top / 100)
-        descent = spread(columns, rows, values, np.ascontiguousarray(message.T), len(activation))
-        return descent[node.links()] if links_only else descent
-    return paired_dots(*node.links(), activation, message) if links_only else activation @ message.T
+def free_parameters(network: Network, settings: Refinement) -> list[Parameter]:
+    """Each learned part of each node whose rate is not zero, from the top level down."""
+    strongest = settings.top_percent_groups and settings.top_percent_groups / 100
+    rates = {"coincidences": settings.coincidence_rate, "exponents": settings.exponent_rate}
+    found = []
+    for depth, level in reversed(list(enumerate(network.levels))):
+        for index, node in enumerate(level):
+            if node is network.top:
+                found.append(Parameter(node, depth, index, "table", settings.output_rate))
+            else:
+                kind = "links" if settings.fixed_groups else "table"
+                found.append(Parameter(node, depth, index, kind, at_level(settings.group_rate, depth), strongest))
+            found += [Parameter(node, depth, index, part, rates[part]) for part in level.learned if part != "table"]
+    return [parameter for parameter in found if parameter.rate]
 
 
-def _coincidence_descent(moments: np.ndarray, node: Node, sigma: float) -> np.ndarray:
-    """From the beliefs' sums over the patches: first of each pixel less the middle grey, and last of 1."""
-    pulls, total = moments[:, : node.coincidences.shape[1]], moments[:, -1:]
-    return 2 / sigma**2 * (pulls - total * (node.coincidences - MIDDLE))
-
-
-def _fused_descents(network: Network, images: np.ndarray, judge: Callable, parameters: list[Parameter]) -> list:
-    levels = fused.feed_forward(network, images, keep=True)
-    descended, found = fused.feed_back(levels, judge(fused.likelihood(levels))), []
-    for parameter in parameters:
-        by_weights, by_table = descended[parameter.depth]
-        if parameter.kind == "coincidences":
-            found.append(_coincidence_descent(by_weights.T, parameter.node, network.sigma))
-        else:
-            found.append(by_weights if parameter.kind == "exponents" else by_table)
-    return found
-
-
-def _descents(
-    network: Network, images: np.ndarray, judge: Callable, parameters: list[Parameter], top_percent: float | None
-) -> list[np.ndarray]:
-    """`judge` turns the top node's likelihoods into the error message."""
-    if fused.suits(network) and top_percent is None and all(parameter.kind != "links" for parameter in parameters):
-        return _fused_descents(network, images, judge, parameters)
-    evidence = feed_forward(network, images)
-    arrived, found = feed_back(network, evidence, judge(evidence.messages[-1])), []
-    if any(parameter.depth == 0 for parameter in parameters):
-        parts = zip(arrived[0], evidence.columns, evidence.patches, strict=True)
-        arrived[0] = [sum_columns(message, columns, len(patches)) for message, columns, patches in parts]
-    for parameter in parameters:
-        node, depth, index = parameter.node, parameter.depth, parameter.index
-        activation, message = evidence.activations[depth][index], arrived[depth][index]
-        if parameter.kind == "coincidences":
-            moments = belief(node, activation, message) @ evidence.patches[index]
-            found.append(_coincidence_descent(moments, node, network.sigma))
-        elif parameter.kind == "exponents":
-            found.append(soft_inputs(network, depth, node, evidence) @ belief(node, activation, message).T)
-        else:
-            top = None if node is network.top else top_percent
-            found.append(_table_descent(node, activation, message, parameter.kind == "links", top))
-    return found
+def _descend(network: Network, evidence: Evidence, error: np.ndarray, parameters: Sequence[Parameter]) -> list:
+    """Send an error message down, and gather what each level finds, in the order of `parameters`."""
+    top_first = [iter(feedback.descents) for _, feedback in pass_down(network, evidence, error, parameters)]
+    return [next(top_first[-1 - parameter.depth]) for parameter in parameters]
 
 
 def descents(
@@ -133,40 +99,24 @@ def descents(
 ) -> list[np.ndarray]:
     """Minus the gradient of the loss by each parameter, summed over the images and a shared node's positions.
 
-    Plain twin: `plain.hsr.descents`.
+    Plain twins: `plain.hsr.descents` and `plain.soft.descents`.
     """
-
-    def judge(likelihood: np.ndarray) -> np.ndarray:
-        return error_message(network.priors, likelihood, classes, settings.loss, settings.smoothing)
-
-    return _descents(network, images, judge, parameters, settings.top_percent_groups)
-
-
-def free_parameters(network: Network, settings: Refinement) -> list[Parameter]:
-    """Every table, set of coincidences and set of exponents whose rate is not zero."""
-    *below, _ = network.levels
-    found = [Parameter(network.top, len(below), 0, "table", settings.output_rate)]
-    for depth, level in enumerate(below):
-        rate = at_level(settings.group_rate, depth)
-        kind = "links" if settings.fixed_groups else "table"
-        found += [Parameter(node, depth, index, kind, rate) for index, node in enumerate(level)]
-    found += [Parameter(node, 0, i, "coincidences", settings.coincidence_rate) for i, node in enumerate(below[0])]
-    for depth, level in enumerate(network.levels):
-        soft = [(index, node) for index, node in enumerate(level) if node.exponents is not None]
-        found += [Parameter(node, depth, index, "exponents", settings.exponent_rate) for index, node in soft]
-    return [parameter for parameter in found if parameter.rate]
+    evidence = feed_forward(network, images)
+    error = error_message(network.priors, evidence.likelihood, classes, settings.loss, settings.smoothing)
+    return _descend(network, evidence, error, parameters)
 
 
 def _select(
     network: Network, images: np.ndarray, classes: np.ndarray, how: str, rng: np.random.Generator, mapper: Callable
 ) -> np.ndarray:
+    """The images of one pass, in their order."""
     if how == "all":
         return rng.permutation(len(images))
-    guesses = mapper(lambda block: posterior(network, images[block]).argmax(1), blocks(len(images), BLOCK))
-    wrong = np.concatenate(list(guesses)) != classes
+    guesses = mapper(lambda block: posterior(network, images[block]).argmax(1), blocks(len(images), SHARD))
+    is_wrong = np.concatenate(list(guesses)) != classes
     if how == "errors":
-        return rng.permutation(np.flatnonzero(wrong))
-    odds = np.where(wrong, BOOST, 1)
+        return rng.permutation(np.flatnonzero(is_wrong))
+    odds = np.where(is_wrong, BOOST, 1)
     return rng.choice(len(images), math.ceil(len(images) / 2), p=odds / odds.sum())
 
 
@@ -176,8 +126,13 @@ def _update_rule(parameter: Parameter, network: Network, settings: Refinement) -
     return PlainSteps(parameter, None if parameter.node is network.top else settings.sparse_pcg, settings.anneal)
 
 
-def _add(totals: list[np.ndarray], parts: list[np.ndarray]) -> list[np.ndarray]:
-    return [np.add(total, part, out=total) for total, part in zip(totals, parts, strict=True)]
+def _summed(shards: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
+    shards = iter(shards)
+    totals = next(shards)
+    for shard in shards:
+        for total, part in zip(totals, shard, strict=True):
+            total += part
+    return totals
 
 
 def refine(
@@ -188,45 +143,39 @@ def refine(
     passes: int,
     rng: np.random.Generator,
     n_jobs: int | None = -1,
-    pace: float = 1.0,
     weights: np.ndarray | None = None,
     steering: Steering | None = None,
-    least_steps: int = 0,
 ) -> None:
-    """Refine a network in place over `passes` passes through labelled images, with all rates times `pace`.
+    """Refine a network in place over `passes` passes through labelled images.
 
     Each image counts by its entry in `weights`. `steering` sets the strength of the distortions.
-    A short run takes smaller batches, to make `least_steps` steps.
     Plain twin: `plain.hsr.refine`.
     """
     parameters = free_parameters(network, settings)
-    steering = steering or Steering(settings.distortion, settings.tolerated_errors)
     if not passes or not parameters:
         return
-    updates = [_update_rule(parameter, network, settings) for parameter in parameters]
+    steering = steering or Steering(settings.distortion, settings.tolerated_errors)
+    rules = [_update_rule(parameter, network, settings) for parameter in parameters]
     batch_size = min(settings.batch_size or len(images), len(images))
-    if least_steps:
-        batch_size = min(batch_size, max(passes * len(images) // least_steps, SMALLEST_BATCH))
     weight = np.ones(len(images)) if weights is None else weights
     misread = np.zeros(len(images), bool)
 
     def descend(shard: tuple[np.ndarray, np.random.Generator]) -> list[np.ndarray]:
         chosen, rng = shard
-
-        def judge(likelihood: np.ndarray) -> np.ndarray:
-            misread[chosen] = (network.priors * likelihood.T).argmax(1) != classes[chosen]
-            error = error_message(network.priors, likelihood, classes[chosen], settings.loss, settings.smoothing)
-            return weight[chosen] * error
-
         shown = distort(images[chosen], steering.in_use, rng) if steering.in_use else images[chosen]
-        return _descents(network, shown, judge, parameters, settings.top_percent_groups)
+        evidence = feed_forward(network, shown)
+        likelihood = evidence.likelihood
+        misread[chosen] = (network.priors * likelihood.T).argmax(1) != classes[chosen]
+        error = error_message(network.priors, likelihood, classes[chosen], settings.loss, settings.smoothing)
+        return _descend(network, evidence, weight[chosen] * error, parameters)
 
     def step(batch: np.ndarray, done: float, mapper: Callable) -> None:
-        shards = [batch[block] for block in blocks(len(batch), BLOCK)]
+        shards = [batch[block] for block in blocks(len(batch), SHARD)]
         rngs = rng.spawn(len(shards)) if steering.in_use else [rng] * len(shards)
-        totals = reduce(_add, mapper(descend, list(zip(shards, rngs, strict=True))))
-        mapper = mapper if len(shards) > 1 and sum(total.size for total in totals) > MANY else map
-        list(mapper(lambda k: updates[k].step(totals[k], batch_size, done, pace), range(len(updates))))
+        totals = _summed(mapper(descend, list(zip(shards, rngs, strict=True))))
+        is_large = len(shards) > 1 and sum(total.size for total in totals) > MANY
+        each_rule = mapper if is_large else map
+        list(each_rule(lambda k: rules[k].step(totals[k], batch_size, done), range(len(rules))))
 
     with threads(n_jobs) as mapper:
         for turn in progress(range(passes), "refining"):

@@ -1,10 +1,11 @@
 """The training movies of both papers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from htmlib.imaging import affine, crop_to_ink, frame, to_bytes, warp
 from htmlib.model.ordering import genetic_order, greedy_order
@@ -143,6 +144,23 @@ def random_walk(
     scales = np.interp(pose[:, 1:3], (-1, 1), WALK_SCALES)
     maps = affine(WALK_ANGLE * pose[:, 0], scales, pose[:, 3:] * reach[like.sources])
     return Movie(warp(images, maps, (side, side), like.sources), like.sources, like.sweeps)
+
+
+def as_clips(videos: Iterable[ArrayLike]) -> list[np.ndarray]:
+    """A user's videos as arrays, all with frames of one shape."""
+    clips = [np.asarray(clip) for clip in videos]
+    if not clips:
+        raise ValueError("There are no clips; give a list of arrays, each shaped (frames, height, width).")
+    for number, clip in enumerate(clips):
+        if not clip.size:
+            raise ValueError(f"Clip {number} is empty.")
+        if clip.ndim != 3:
+            raise ValueError(f"Clip {number} is {clip.shape}; give a list of grey clips, each (frames, height, width).")
+        if clip.shape[1:] != clips[0].shape[1:]:
+            raise ValueError(
+                f"Clip {number} has frames of {clip.shape[1:]}, and clip 0 of {clips[0].shape[1:]}; resize them."
+            )
+    return clips
 
 
 def from_clips(clips: Sequence[np.ndarray], side: int) -> Movie:

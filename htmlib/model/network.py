@@ -1,15 +1,15 @@
-"""The network of both papers: levels of nodes under a top node."""
+"""The network of both papers: levels of nodes under a top node. `levels/` has the kinds of level."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from htmlib.model.spatial import probe
-
 Table: TypeAlias = np.ndarray | coo_array
+Messages: TypeAlias = list[np.ndarray]  # for each node of a level, (groups, positions, images)
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Node:
     children : (positions, inputs)
         What it sees from each position: pixels at level 1, positions of the level below elsewhere.
     coincidences : (coincidences, inputs)
-        Patches at level 1, and elsewhere one group of each child.
+        Patches at level 1, with each pixel's channels side by side. Elsewhere, one group of each child.
     table : (coincidences, groups), dense or sparse
         How much each coincidence counts for each group (PCG) or, at the top, for each class (PCW).
     exponents : (groups of each child in turn, coincidences), optional
@@ -51,6 +51,126 @@ class Node:
         return self.table if isinstance(self.table, np.ndarray) else self.table.toarray()
 
 
+@dataclass
+class Parameter:
+    """What HSR moves in a node: its whole "table", its present "links" alone, its "coincidences" or "exponents".
+
+    With `strongest`, a table learns only from the strongest activations, up to that share of their sum.
+    """
+
+    node: Node
+    depth: int
+    index: int
+    kind: str
+    rate: float
+    strongest: float | None = None
+
+
+@dataclass
+class Trace:
+    """What the pass up leaves behind at one level. Each kind of level adds what its way down needs."""
+
+    messages: Messages  # λ
+    activations: list[np.ndarray]  # y, for each node, with a row for each coincidence
+
+
+@dataclass
+class Feedback:
+    """What the pass down finds at one level."""
+
+    messages: Messages  # for the level below
+    descents: list[np.ndarray]  # one for each parameter that was asked about
+
+
+@dataclass
+class Level(ABC):
+    """A list of nodes that knows its way up, its way down and its parameters."""
+
+    nodes: list[Node]
+
+    learned: ClassVar[tuple[str, ...]]  # the parts of a node that HSR can move
+    block: ClassVar[int] = 64  # images that are best read at a time
+    company: ClassVar[int] = 1  # an image's answer is the same in any multiple of so many
+    each_new_class: ClassVar[int] = 60  # coincidences that a top node stores for a class that comes late
+    averages_looks: ClassVar[bool] = False  # or else each look takes the last one's posterior as its prior
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.nodes)
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __getitem__(self, index: int) -> Node:
+        return self.nodes[index]
+
+    @abstractmethod
+    def up(self, below: Any, keep: bool = True) -> Trace:
+        """Take uint8 images at level 1, elsewhere the messages from below. Only with `keep` can any come down."""
+
+    @abstractmethod
+    def down(self, trace: Any, arrived: Messages, parameters: Sequence[Parameter]) -> Feedback:
+        """Take the messages from above, and find those for the level below and the descents of some parameters."""
+
+    def tell_children(self, trace: Any, beliefs: list[np.ndarray]) -> Messages:
+        """The messages down, given each node's beliefs. Only plain tuples send probabilities."""
+        raise ValueError('This network sends no probabilities down; imagine with the preset "tuples" or a paper\'s.')
+
+    def each_look(self, trace: Any) -> list[np.ndarray]:
+        """Each node's activations, (coincidences, positions × images)."""
+        return [activation.reshape(len(activation), -1) for activation in trace.activations]
+
+    def with_coincidences(self, trace: Any, tuples: np.ndarray, table: np.ndarray) -> Self:
+        """A top level with one more coincidence for each image of a trace, whose children's winners were `tuples`."""
+        [top] = self.nodes
+        return replace(self, nodes=[replace(top, coincidences=np.vstack([top.coincidences, tuples]), table=table)])
+
+    def sizes(self) -> list[tuple[int, ...]]:
+        """For each node, the first two axes of its message: its groups, and the positions that it sends from."""
+        return [(node.n_groups, len(node.children)) for node in self]
+
+    def n_parameters(self) -> int:
+        weights = [getattr(node, part).size for node in self for part in self.learned if part != "table"]
+        return sum(weights) + sum(node.n_links for node in self)
+
+    def astype(self, dtype: type) -> Self:
+        """A copy whose learned parts have another precision."""
+        parts = [{part: getattr(node, part).astype(dtype) for part in self.learned} for node in self]
+        return replace(self, nodes=[replace(node, **new) for node, new in zip(self, parts, strict=True)])
+
+
+@dataclass(slots=True)
+class Network:
+    """Levels of nodes, lowest first; the last is the top node alone. Any part may be edited, in place too.
+
+    Images are centred in `shape`, a height and a width.
+    """
+
+    shape: tuple[int, ...]
+    levels: list[Level]
+    priors: np.ndarray
+
+    @property
+    def top(self) -> Node:
+        return self.levels[-1][0]
+
+    def astype(self, dtype: type) -> "Network":
+        """A copy whose learned parts have another precision."""
+        return replace(self, levels=[level.astype(dtype) for level in self.levels])
+
+    def size(self) -> dict[str, int]:
+        """Counts of coincidences, of groups, and of free parameters: links, exponents and level 1's pixels."""
+        return {
+            "coincidences": sum(len(node.coincidences) for level in self.levels for node in level),
+            "groups": sum(node.n_groups for level in self.levels[:-1] for node in level),
+            "parameters": sum(level.n_parameters() for level in self.levels),
+        }
+
+
+def stacked(messages: Messages) -> np.ndarray:
+    """A level's messages as one matrix: a row for each node, group and position, and a column for each image."""
+    return np.concatenate([message.reshape(-1, message.shape[2]) for message in messages])
+
+
 def message_floor(dtype: np.dtype) -> float:
     """What is added to every message up, so that dividing by one gives the product over the other children.
 
@@ -62,106 +182,3 @@ def message_floor(dtype: np.dtype) -> float:
 def at_level(values: Sequence[Any], depth: int) -> Any:
     """A setting for a level, counted from 0; the last entry serves all levels above it."""
     return values[min(depth, len(values) - 1)]
-
-
-def message_rows(level: Sequence[Node]) -> list[slice]:
-    """Each node's rows in its level's message, which has a row for each node, group and position, nested so."""
-    ends = np.cumsum([0] + [node.n_groups * len(node.children) for node in level]).tolist()
-    return [slice(start, stop) for start, stop in zip(ends, ends[1:], strict=False)]
-
-
-def select_rows(children: np.ndarray, coincidences: np.ndarray, below: Sequence[Node]) -> np.ndarray:
-    """The rows of the message from `below` that each coincidence selects, at each position in turn."""
-    counts = [len(node.children) for node in below]
-    first = np.concatenate([rows.start + np.arange(n) for rows, n in zip(message_rows(below), counts, strict=True)])
-    taps = first[children] + coincidences[:, None, :] * np.repeat(counts, counts)[children]
-    return taps.reshape(-1, children.shape[1]).astype(np.uint32)
-
-
-def input_rows(children: np.ndarray, below: Sequence[Node]) -> np.ndarray:
-    """The rows of the message from `below` that a soft node reads: (groups of each child in turn, positions)."""
-    every = [
-        np.arange(rows.start, rows.stop).reshape(n.n_groups, -1)
-        for n, rows in zip(below, message_rows(below), strict=True)
-    ]
-    each_child = [rows for node_rows in every for rows in node_rows.T]
-    return np.transpose([np.concatenate([each_child[child] for child in seen]) for seen in children])
-
-
-def soft_start(children: np.ndarray, coincidences: np.ndarray, below: Sequence[Node], power: float) -> np.ndarray:
-    """The exponents that compute what plain coincidences do: `power` for the groups that they name, else 0."""
-    named = select_rows(children[:1], coincidences, below)
-    is_named = (input_rows(children[:1], below)[:, :, None] == named).any(2)
-    return np.float32(power) * is_named
-
-
-def _is_unchanged(array: np.ndarray, stamp: tuple) -> bool:
-    """`startswith` compares the bytes without copying them, and so is far faster than `==`."""
-    shape, dtype, content = stamp
-    return (array.shape, array.dtype) == (shape, dtype) and content.startswith(np.ascontiguousarray(array).data)
-
-
-@dataclass
-class Network:
-    """Levels of nodes, lowest first. The last level is the top node alone.
-
-    Images are centred in `shape`. `sigma` is the width of level 1's Gaussian, and each level above
-    raises its children's messages to its entry in `powers`. With `contrast`, level 1 compares patches by it.
-    Any part may be edited, in place too.
-    """
-
-    shape: tuple[int, ...]
-    sigma: float
-    levels: list[list[Node]]
-    priors: np.ndarray
-    powers: tuple[float, ...] = ()
-    contrast: float | None = None
-    _cache: dict[int, tuple] = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def top(self) -> Node:
-        return self.levels[-1][0]
-
-    def _derived(self, depth: int, sources: list[np.ndarray], derive: Callable[[], list]) -> list[np.ndarray]:
-        """What `derive` gives for a level, kept for as long as its `sources` hold the same values."""
-        stamps, derived = self._cache.get(depth, ([], []))
-        if len(stamps) != len(sources) or not all(map(_is_unchanged, sources, stamps)):
-            stamps, derived = [(source.shape, source.dtype, source.tobytes()) for source in sources], derive()
-            self._cache[depth] = stamps, derived
-        return derived
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cache": {}}
-
-    @property
-    def probes(self) -> list[np.ndarray]:
-        """Level 1's coincidences, ready for matching."""
-        stored = [node.coincidences for node in self.levels[0]]
-        return self._derived(0, stored, lambda: [probe(patches) for patches in stored])
-
-    def taps(self, depth: int) -> list[np.ndarray]:
-        """`select_rows` for each node of a level above the first."""
-        level, below = self.levels[depth], self.levels[depth - 1]
-        sources = [part for node in level for part in (node.children, node.coincidences)]
-        sources.append(np.array([(node.n_groups, len(node.children)) for node in below]))
-        return self._derived(depth, sources, lambda: [select_rows(n.children, n.coincidences, below) for n in level])
-
-    def astype(self, dtype: type) -> "Network":
-        """A copy that computes in another precision."""
-        levels = [[replace(node, table=node.table.astype(dtype)) for node in level] for level in self.levels]
-        for node in levels[0]:
-            node.coincidences = node.coincidences.astype(dtype)
-        for node in (node for level in levels for node in level):
-            node.exponents = None if node.exponents is None else node.exponents.astype(dtype)
-        return replace(self, levels=levels)
-
-    def size(self) -> dict[str, int]:
-        """Counts of coincidences, of groups, and of free parameters: links, exponents and level 1's pixels."""
-        nodes = [node for level in self.levels for node in level]
-        pixels = sum(node.coincidences.size for node in self.levels[0])
-        exponents = sum(node.exponents.size for node in nodes if node.exponents is not None)
-        return {
-            "coincidences": sum(len(node.coincidences) for node in nodes),
-            "groups": sum(node.n_groups for node in nodes[:-1]),
-            "parameters": sum(node.n_links for node in nodes) + exponents + pixels,
-        }

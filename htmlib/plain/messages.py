@@ -1,9 +1,12 @@
 """Belief propagation for one image, a node and a coincidence at a time (Rehn & Maltoni, §2)."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
+from htmlib.model.levels.patches import PatchLevel
+from htmlib.model.levels.tuples import TupleLevel
 from htmlib.model.network import Network, Node
 
 
@@ -39,15 +42,15 @@ def coincide(node: Node, messages: list[np.ndarray], power: float) -> np.ndarray
 def feed_forward(network: Network, image: np.ndarray) -> list[list[Position]]:
     """Every position of every level, lowest first, for an image that fills the retina."""
     levels: list[list[Position]] = []
-    for depth, nodes in enumerate(network.levels):
+    for nodes in network.levels:
         level = []
         for node in nodes:
             for children in node.children:
-                if depth == 0:
-                    activation = match(node, image.ravel()[children], network.sigma)
-                else:
+                if isinstance(nodes, PatchLevel):
+                    activation = match(node, image.ravel()[children], nodes.sigma)
+                elif isinstance(nodes, TupleLevel):
                     messages = [levels[-1][child].up for child in children]
-                    activation = coincide(node, messages, network.powers[depth - 1])
+                    activation = coincide(node, messages, nodes.power)
                 activation /= activation.max()  # the posterior ignores a node's scale
                 up = activation @ node.dense_table()
                 level.append(Position(node, children, activation, up, np.zeros_like(up)))
@@ -66,9 +69,10 @@ def feed_back(network: Network, levels: list[list[Position]], message: np.ndarra
     """Fill in every position's `down`, from a message to the top node."""
     levels[-1][0].down = message
     for depth in range(len(levels) - 1, 0, -1):
+        power = cast(TupleLevel, network.levels[depth]).power
         for parent in levels[depth]:
             belief = parent.belief()
             for number, named in zip(parent.children, parent.node.coincidences.T, strict=True):
                 child = levels[depth - 1][number]
                 support = np.bincount(named, belief, len(child.up))
-                child.down += network.powers[depth - 1] * support / child.up  # a child's own word is divided out
+                child.down += power * support / child.up  # a child's own word is divided out

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from htmlib.data import sdigit
 from htmlib.imaging import shift
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.model.messages import by_node, feed_forward
+from htmlib.model.messages import feed_forward
 from htmlib.model.network import Network, Node
 from htmlib.show.live import Live, slider
 from htmlib.show.plots import draw_bars
@@ -73,17 +73,16 @@ def likeness(network: Network, images: np.ndarray) -> np.ndarray:
         return np.einsum("vpi,vp->pi", units, units[:, :, 0])  # a row for each position
 
     stages = [cosines(images.reshape(len(images), 1, -1).T.astype(float))]
-    for level, sent in zip(network.levels, feed_forward(network, images).messages, strict=True):
-        parts = [part.reshape(len(part), -1, len(images)).astype(float) for part in by_node(level, sent)]
-        stages.append(np.vstack([cosines(part) for part in parts]))
+    for trace in feed_forward(network, images).traces:
+        stages.append(np.vstack([cosines(message.astype(float)) for message in trace.messages]))
     return np.transpose([stage.mean(0) for stage in stages])
 
 
 def winning_patches(network: Network, image: np.ndarray) -> np.ndarray:
     """The most active coincidence at each position of a shared level 1."""
-    evidence = feed_forward(network, image[None])
-    winners = evidence.activations[0][0].argmax(0)[evidence.columns[0]]
-    return patches(network.levels[0][0])[winners]
+    first = network.levels[0]
+    activations = first.each_look(feed_forward(network, image[None]).traces[0])
+    return patches(first[0])[activations[0].argmax(0)]
 
 
 def _draw_pose(row: Sequence[Axes], model: HierarchicalHTM, image: np.ndarray, upright: np.ndarray) -> None:

@@ -107,7 +107,7 @@ class Explanation:
         """The image, the class scores, and each node's preference between the two best classes' tuples."""
         left, middle, right = panels(1, 3, (9, 3))[1] if row is None else map(redraw, row)
         model, image, network = self.model, self.test.images[index : index + 1], self.model.network_
-        scores, selected = model.class_scores(image)[0], model.group_beliefs(image)[0][network.taps(1)[0]]
+        scores, selected = model.class_scores(image)[0], model.group_beliefs(image)[0][model.taps()]
         tuples, classes = network.top.links()
         first, second = np.argsort(-scores)[:2]
         votes = [max(selected[tuples[classes == k]], key=np.sum) for k in (first, second)]

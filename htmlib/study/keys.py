@@ -57,7 +57,7 @@ class Recipe:
     def departures(self) -> dict[str, Any]:
         """The options that differ from their origins, whether they were given or are today's defaults."""
         origins = self.kind().get_params() | ORIGINS[self.kind] | ADDED[self.kind]
-        options = self.kind(**self.given).get_params()
+        options = _in_force(self.kind(**self.given))
         return {name: v for name, v in options.items() if name not in IDLE and _plain(v) != _plain(origins[name])}
 
     def as_first_keyed(self) -> dict[str, Any]:
@@ -65,6 +65,10 @@ class Recipe:
         origins = ORIGINS[self.kind]
         given = {name: value for name, value in self.given.items() if name in origins}
         return (origins if self.kind is HierarchicalHTM else {}) | given | self.departures()
+
+
+def _in_force(model: Any) -> dict[str, Any]:
+    return model.recipe() if isinstance(model, HierarchicalHTM) else model.get_params()
 
 
 def _plain(value: Any) -> Any:

@@ -178,7 +178,7 @@ def test_bad_model_files_are_explained(flat_model, tmp_path):
     np.savez(path, x_train=np.zeros(3))
     with pytest.raises(ValueError, match="not an htmlib model"):
         load_model(path)
-    np.savez(path, **arrays | {"header": json.dumps(json.loads(str(arrays["header"])) | {"version": 3})})
+    np.savez(path, **arrays | {"header": json.dumps(json.loads(str(arrays["header"])) | {"version": 4})})
     with pytest.raises(ValueError, match="newer"):
         load_model(path)
 

@@ -9,10 +9,9 @@ from sklearn.svm import SVC
 import htmlib
 from htmlib import HierarchicalHTM, plain
 from htmlib.data import sdigit
-from htmlib.model import hsr, messages
-from htmlib.model.hierarchy import optimisers
+from htmlib.model import hsr, messages, optimisers
 from htmlib.model.hierarchy.presets import PRESETS
-from htmlib.model.network import Node
+from htmlib.model.network import Node, Parameter
 
 SMALL = PRESETS["tuples"] | {
     "n_patterns": 10,
@@ -55,8 +54,7 @@ def test_a_pass_of_hsr_equals_the_plain_one(network, few):
     ours, plains, batch = copy.deepcopy(network), copy.deepcopy(network), few[::20]
     for node in (node for both in (ours, plains) for level in both.levels for node in level):
         node.table = node.dense_table() + 0.01
-    rates = {"output_rate": 0.5, "group_rate": (0.5,), "coincidence_rate": 0}
-    settings = hsr.Refinement(loss="squared", optimizer="sgd", distortion=0, smoothing=0, **rates)
+    settings = hsr.Refinement(output_rate=0.5, group_rate=(0.5,))
     hsr.refine(ours, batch.images, batch.labels, settings, 1, np.random.default_rng(0))
     plain.hsr.refine(plains, batch.images, batch.labels, 0.5)
     for level, plain_level in zip(ours.levels, plains.levels, strict=True):
@@ -68,7 +66,7 @@ def test_every_gradient_matches_finite_differences(network, few, rng, loss):
     network, batch = copy.deepcopy(network), few[:5]
     for node in (node for level in network.levels for node in level):
         node.table = node.dense_table() + 0.01
-    settings = hsr.Refinement(loss=loss, smoothing=0)
+    settings = hsr.Refinement(loss=loss, coincidence_rate=1)
     parameters = hsr.free_parameters(network, settings)
     assert len(parameters) == sum(map(len, network.levels)) + len(network.levels[0])
     descents = hsr.descents(network, batch.images, batch.labels, parameters, settings)
@@ -96,20 +94,20 @@ def test_sparse_gradients_are_entries_of_the_dense_ones(network, few, change):
 def test_a_plain_step_clips_renormalises_and_spares_an_emptied_column(kind, sparse):
     node = Node(np.zeros((2, 1)), np.zeros((3, 1)), coo_array(np.array([[0.5, 0.2], [0.25, 0.3], [0.25, 0.5]])))
     descent = np.array([[1.0, -9], [-1, -9], [0, -9]])
-    rule = optimisers.PlainSteps(optimisers.Parameter(node, 0, 0, kind, rate=3), sparse, anneal=False)
-    rule.step(descent.ravel() if kind == "links" else descent, count=3, done=0, pace=1)
+    rule = optimisers.PlainSteps(Parameter(node, 0, 0, kind, rate=3), sparse, anneal=False)
+    rule.step(descent.ravel() if kind == "links" else descent, count=3, done=0)
     assert np.allclose(node.dense_table(), [[0.8, 0.2], [0, 0.3], [0.2, 0.5]])
 
 
 def test_adam_equals_the_textbook_rule_on_softmax_weights(rng):
     weights, slopes = rng.normal(size=(5, 3)), []
     node = Node(np.zeros((1, 1)), np.zeros((5, 1)), softmax(weights, 0))
-    rule = optimisers.Adam(optimisers.Parameter(node, 0, 0, "table", rate=0.1))
+    rule = optimisers.Adam(Parameter(node, 0, 0, "table", rate=0.1))
     for _ in range(4):
         descent, table = rng.normal(size=(5, 3)), softmax(weights, 0)
         slopes.append(table * (descent - (table * descent).sum(0)))
         weights = weights + plain.hsr.adam(slopes, 0.1)
-        rule.step(descent, count=1, done=optimisers.WARM_UP, pace=1)
+        rule.step(descent, count=1, done=optimisers.WARM_UP)
     assert np.allclose(node.table, softmax(weights, 0), atol=1e-4)
 
 
@@ -219,7 +217,7 @@ def test_presets_fit_with_estimated_scales_and_within_a_size(few, name):
     changes = {"max_dist": "auto", "sigma": "auto", "n_patterns": 20, "max_coincidences": (30, 40), "epochs": 1}
     network = HierarchicalHTM.preset(name, **changes, random_state=0).fit(few.images, few.labels).network_
     assert max(len(node.coincidences) for level in network.levels for node in level) == 40
-    assert (100 if network.contrast else 300) < network.sigma < 1000
+    assert (100 if network.levels[0].contrast else 300) < network.levels[0].sigma < 1000
 
 
 @pytest.mark.parametrize(

@@ -148,5 +148,5 @@ def test_every_kernel_names_a_plain_twin_that_exists():
     kernels = [f for f in functions if any(ast.unparse(mark).startswith("kernel") for mark in f.decorator_list)]
     assert len(kernels) > 20
     assert [f.name for f in kernels if "Plain twin: `" not in (ast.get_docstring(f) or "")] == []
-    for name in re.findall(r"Plain twin: `plain\.([\w.]+)`", "".join(sources)):
+    for name in re.findall(r"`plain\.(\w+\.[\w.]+)`", "".join(sources)):
         assert callable(attrgetter(name)(plain))

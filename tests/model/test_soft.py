@@ -2,6 +2,7 @@
 
 import copy
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,11 +10,14 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from sklearn.svm import SVC
 
-from htmlib import HierarchicalHTM, load_dataset
+from htmlib import HierarchicalHTM, load_dataset, plain
+from htmlib.imaging import frame
 from htmlib.model import hsr, messages
 from htmlib.model.contrast import by_contrast
-from htmlib.model.hierarchy import fused
-from htmlib.model.hierarchy.products import product
+from htmlib.model.levels import fused
+from htmlib.model.levels.patches import PatchLevel
+from htmlib.model.levels.products import product
+from htmlib.model.levels.tuples import TupleLevel
 
 SMALL = {"n_patterns": 10, "max_coincidences": (12, 15, 30), "epochs": 1, "random_state": 0}
 GEOMETRIES = {
@@ -21,6 +25,7 @@ GEOMETRIES = {
     "separate nodes": {"levels": ((4, 4), (2, 1)), "n_shared": 0},
     "three levels, no contrast": {"levels": ((4, 2), (3, 2), (2, 1)), "n_shared": 2, "contrast": None},
 }
+compiled_product = numba.njit(lambda a, b, out, adding: product(a, b, out, adding))
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 
 
@@ -29,7 +34,7 @@ def test_products_of_any_shape_touch_nothing_else(rng, height, depth, width, add
     a, b, room = (rng.normal(size=n).astype(np.float32) for n in [(height, depth), (depth, width), (height + 2, width)])
     expected = room.copy()
     expected[1:-1] = a @ b + adding * room[1:-1]
-    product(np.asfortranarray(a) if transposed else a, b, room[1:-1], adding)
+    compiled_product(np.asfortranarray(a) if transposed else a, b, room[1:-1], adding)
     assert np.allclose(room, expected, atol=1e-5)
 
 
@@ -50,42 +55,44 @@ def test_soft_coincidences_start_as_the_tuples(few):
     settings = SMALL | {"epochs": 0, "levels": ((4, 2), (3, 2)), "power": 0.3}
     soft = HierarchicalHTM(**settings).fit(few.images, few.labels).network_
     tuples = copy.deepcopy(soft)
-    tuples.powers = 0.3, 0.3
-    for [node] in tuples.levels:
-        node.exponents = None
+    first, *above = tuples.levels
+    tuples.levels = [PatchLevel(first.nodes, first.sigma, first.contrast), *(TupleLevel(x.nodes, 0.3) for x in above)]
     assert np.allclose(messages.posterior(soft, few.images), messages.posterior(tuples, few.images), atol=1e-4)
 
 
-@pytest.mark.parametrize("geometry", GEOMETRIES)
-def test_every_gradient_matches_finite_differences(few, rng, geometry):
-    model = HierarchicalHTM(**SMALL | GEOMETRIES[geometry]).fit(few.images, few.labels)
-    network, batch = model.network_.astype(np.float64), few[::24]
-    truth = (1 - model.smoothing) * np.eye(10)[batch.labels] + model.smoothing / 10
-    parameters = hsr.free_parameters(network, model)
-    assert {parameter.kind for parameter in parameters} == {"table", "coincidences", "exponents"}
-    descents = hsr.descents(network, batch.images, batch.labels, parameters, model)
-    for parameter, descent in zip(parameters, descents, strict=True):
-        values, losses = getattr(parameter.node, parameter.kind), []
+@pytest.fixture(scope="module", params=GEOMETRIES)
+def small(request, few):
+    return HierarchicalHTM(**SMALL | GEOMETRIES[request.param]).fit(few.images, few.labels)
+
+
+def test_every_plain_gradient_matches_finite_differences(small, few, rng):
+    network, targets = small.network_.astype(np.float64), np.eye(10)[few.labels[::24]]
+    images = frame(few.images[::24], network.shape)
+    descents = plain.soft.descents(network, images, targets)
+    assert {part for *_, part in descents} == {"table", "coincidences", "exponents"}
+    for (depth, index, part), descent in descents.items():
+        node, losses = network.levels[depth][index], []
+        values = getattr(node, part)
         nudge = 1e-5 * rng.normal(size=values.shape) * values
         for sign in (-1, 1):
-            setattr(parameter.node, parameter.kind, values + sign * nudge)
-            losses.append(-np.sum(truth * np.log(messages.posterior(network, batch.images))))
-        setattr(parameter.node, parameter.kind, values)
+            setattr(node, part, values + sign * nudge)
+            losses.append(-np.sum(targets * np.log(plain.soft.posterior(network, images))))
+        setattr(node, part, values)
         assert np.sum(descent * nudge) == pytest.approx((losses[0] - losses[1]) / 2, rel=1e-3, abs=1e-12)
 
 
 @pytest.mark.parametrize("count", [1, 7, 64])
-def test_the_fused_kernels_equal_the_general_messages(deep_model, few, count):
-    quick, exact, batch = deep_model.network_, deep_model.network_.astype(np.float64), few[:count]
-    assert fused.suits(quick) and not fused.suits(exact)
-    for compute in (messages.posterior, messages.last_beliefs):
-        assert np.allclose(compute(quick, batch.images), compute(exact, batch.images), atol=1e-4)
-    found = [
-        hsr.descents(network, batch.images, batch.labels, hsr.free_parameters(network, deep_model), deep_model)
-        for network in (quick, exact)
-    ]
-    for ours, expected in zip(*found, strict=True):
-        assert np.abs(ours - expected).max() < 2e-3 * np.abs(expected).max()
+def test_the_fused_kernels_equal_the_plain_network(small, few, count):
+    network, settings = small.network_, small.refinement()
+    images, labels = frame(few.images[:count], network.shape), few.labels[:count]
+    assert np.allclose(messages.posterior(network, images), plain.soft.posterior(network, images), atol=1e-4)
+    targets = (1 - settings.smoothing) * np.eye(10)[labels] + settings.smoothing / 10
+    expected = plain.soft.descents(network, images, targets)
+    parameters = hsr.free_parameters(network, settings)
+    assert len(parameters) == len(expected)
+    for parameter, ours in zip(parameters, hsr.descents(network, images, labels, parameters, settings), strict=True):
+        theirs = expected[parameter.depth, parameter.index, parameter.kind]
+        assert np.abs(ours - theirs).max() <= 2e-3 * np.abs(theirs).max()
 
 
 def test_a_random_start_keeps_the_sizes_and_forgets_the_rest(few):

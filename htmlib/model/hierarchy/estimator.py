@@ -1,7 +1,8 @@
 """The hierarchy of Rehn & Maltoni, pretrained and then refined by HSR, as a scikit-learn classifier."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -9,18 +10,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from htmlib.model.classifier import COMMON_CONSTRAINTS
-from htmlib.model.grouping import GROUPINGS
-from htmlib.model.hierarchy import fused
-from htmlib.model.hierarchy.learning import Learner
-from htmlib.model.hierarchy.presets import PRESETS
-from htmlib.model.hsr import BLOCK, LOSSES
+from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassifier
+from htmlib.model.grouping import GROUPINGS, Rule
+from htmlib.model.hierarchy import learning
+from htmlib.model.hierarchy.learning import Knowledge, Plan
+from htmlib.model.hierarchy.memory import Memory
+from htmlib.model.hierarchy.new_classes import all_classes, places, widened
+from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes
+from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
+from htmlib.model.hierarchy.schedule import Schedule
+from htmlib.model.hsr import LOSSES, Refinement
 from htmlib.model.messages import SACCADES, last_beliefs, posterior
+from htmlib.model.movies import Film, as_clips
 from htmlib.runtime.threads import blocks, thread_map
 
-FUSED_BLOCK = 240  # looks at a time; the fused kernels keep no activations when they only predict
+AUTO = StrOptions({"auto"})
 
 
 def _from(least: float, kind: type = Integral) -> list:
@@ -28,11 +36,12 @@ def _from(least: float, kind: type = Integral) -> list:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class HierarchicalHTM(Learner):
+class HierarchicalHTM(ImageClassifier):
     """Levels of nodes that pass beliefs up and down: pretrained on movies, then refined on labels.
 
     The defaults are the best recipe; `preset` gives the paper's. A tuple has an entry for each level
-    from the first, and its last entry serves all levels above.
+    from the first, and its last entry serves all levels above. Sizes and rates that are left at "auto" follow
+    `soft` and `optimizer`; `recipe` shows them.
 
     Parameters
     ----------
@@ -131,26 +140,75 @@ class HierarchicalHTM(Learner):
     (539, 10)
     """
 
+    levels: tuple[tuple[int, int], ...] | str = "auto"
+    retina: int | None = None
+    n_shared: int | str | None = "auto"
+    n_patterns: int | str | None = "auto"
+    movie: str | Film = "zigzag"
+    margin: int = 1
+    top_from_stills: bool | str = "auto"
+    max_dist: float | str | None = None
+    sigma: float | str | None = None
+    max_coincidences: tuple[int | None, ...] | str = "auto"
+    transition_memory: tuple[int, ...] = (2, 5)
+    grouping: str | Rule = "maxstab"
+    group_size: tuple[int, ...] | str = "auto"
+    fuzzy: bool = True
+    power: float | None = None
+    soft: bool = True
+    contrast: float | None = 5.0
+    start: str = "pretrained"
+
+    epochs: int | str = "auto"
+    iterations: int = 2
+    batch_size: int | None = 128
+    selection: str = "all"
+    loss: str = "cross-entropy"
+    optimizer: str = "adam"
+    output_rate: float | str = "auto"
+    group_rate: tuple[float, ...] | str = "auto"
+    coincidence_rate: float | str = "auto"
+    exponent_rate: float | str = "auto"
+    decay: float = 0.25
+    smoothing: float = 0.03
+    anneal: bool = False
+    fixed_groups: bool = False
+    top_percent_groups: float | None = None
+    sparse_pcg: float | None = None
+    distortion: float = 1.0
+    tolerated_errors: float | None = 0.05
+
+    class_weight: dict | str | None = None
+    rehearse: bool = True
+    saccades: int = 4
+    pixel_range: tuple[float, float] | None = None
+    image_shape: tuple[int, int] | None = None
+    random_state: Any = None
+    n_jobs: int | None = -1
+
     _parameter_constraints: ClassVar[dict] = (
         COMMON_CONSTRAINTS
-        | dict.fromkeys(["max_coincidences", "transition_memory", "group_size", "group_rate"], [tuple, list])
-        | dict.fromkeys(["top_from_stills", "fuzzy", "anneal", "fixed_groups", "rehearse", "soft"], ["boolean"])
+        | dict.fromkeys(["levels", "max_coincidences", "group_size", "group_rate"], [tuple, list, AUTO])
+        | dict.fromkeys(["fuzzy", "anneal", "fixed_groups", "rehearse", "soft"], ["boolean"])
         | dict.fromkeys(["margin", "iterations"], _from(0))
-        | dict.fromkeys(["retina", "n_patterns", "batch_size"], [*_from(1), None])
-        | dict.fromkeys(["output_rate", "coincidence_rate", "exponent_rate", "decay", "distortion"], _from(0, Real))
+        | dict.fromkeys(["retina", "batch_size"], [*_from(1), None])
+        | dict.fromkeys(["output_rate", "coincidence_rate", "exponent_rate"], [*_from(0, Real), AUTO])
+        | dict.fromkeys(["decay", "distortion"], _from(0, Real))
         | dict.fromkeys(["top_percent_groups", "sparse_pcg"], [Interval(Real, 1, 100, closed="both"), None])
         | {
-            "levels": [tuple, list, StrOptions({"auto"})],
-            "n_shared": [*_from(0), None],
+            "transition_memory": [tuple, list],
+            "top_from_stills": ["boolean", AUTO],
+            "n_patterns": [*_from(1), None, AUTO],
+            "n_shared": [*_from(0), None, AUTO],
             "contrast": [Interval(Real, 0, None, closed="neither"), None],
             "start": [StrOptions({"pretrained", "random"})],
             "smoothing": [Interval(Real, 0, 1, closed="left")],
             "tolerated_errors": [Interval(Real, 0, 1, closed="right"), None],
-            "epochs": [*_from(0), StrOptions({"auto"})],
+            "epochs": [*_from(0), AUTO],
             "movie": [StrOptions({"zigzag", "walk"}), callable],
             "class_weight": [dict, StrOptions({"balanced"}), None],
-            "max_dist": [*_from(0, Real), StrOptions({"auto"}), None],
-            "sigma": [*_from(1, Real), StrOptions({"auto"}), None],
+            "max_dist": [*_from(0, Real), AUTO, None],
+            "sigma": [*_from(1, Real), AUTO, None],
             "grouping": [StrOptions({*GROUPINGS, "random"}), callable],
             "power": [Interval(Real, 0, None, closed="neither"), None],
             "selection": [StrOptions({"all", "errors", "boosting"})],
@@ -175,23 +233,162 @@ class HierarchicalHTM(Learner):
             raise ValueError(f"class_weight needs finite weights above 0; got {self.class_weight}.")
         if self.optimizer == "adam" and (self.fixed_groups or self.sparse_pcg):
             raise ValueError("fixed_groups and sparse_pcg need optimizer='sgd': Adam keeps every entry above 0.")
+        recipe = self.recipe()
         for name, least in {"max_coincidences": 1, "transition_memory": 1, "group_size": 1, "group_rate": 0}.items():
-            values = [least if v is None and name == "max_coincidences" else v for v in getattr(self, name)]
-            if not values or not all(isinstance(v, Integral if least else Real) and float(v) >= least for v in values):
-                raise ValueError(f"{name} needs a number from {least} for each level; got {getattr(self, name)}.")
+            values = [least if value is None and name == "max_coincidences" else value for value in recipe[name]]
+            kind = Real if name == "group_rate" else Integral
+            if not values or not all(isinstance(value, kind) and float(value) >= least for value in values):
+                raise ValueError(f"{name} needs a number from {least} for each level; got {recipe[name]}.")
 
-    def _for_each(self, X: ArrayLike, compute: Callable[[np.ndarray], np.ndarray], block: int) -> np.ndarray:
+    def recipe(self) -> dict[str, Any]:
+        """Every parameter, with the value in force where "auto" follows `soft` and `optimizer`."""
+        given = {field.name: getattr(self, field.name) for field in fields(HierarchicalHTM)}
+        following = automatic(self.soft, self.optimizer)
+        return given | {name: value for name, value in following.items() if given[name] == "auto"}
+
+    def _settings(self, stage: Any) -> Any:
+        recipe = self.recipe()
+        return stage(**{field.name: recipe[field.name] for field in fields(stage)})
+
+    def refinement(self) -> Refinement:
+        """This model's settings of HSR, for the functions of `htmlib.model.hsr`."""
+        return self._settings(Refinement)
+
+    def schedule(self) -> Schedule:
+        """How much this model trains on an update."""
+        epochs, iterations = self.epochs, self.iterations
+        passes = partial(default_passes, soft=self.soft) if isinstance(epochs, str) else lambda _: epochs * iterations
+        return Schedule(passes, iterations, self.rehearse)
+
+    def _plan(self) -> Plan:
+        stages = self._settings(Pretraining), self.refinement(), self.schedule()
+        return Plan(*stages, self._weights, self._seed(), self.n_jobs)
+
+    def _weights(self, classes: np.ndarray) -> np.ndarray:
+        """Each image's weight under `class_weight`, with a mean of 1."""
+        if isinstance(self.class_weight, dict):
+            named = places(np.array(list(self.class_weight), object), self.classes_)
+            weights = np.array([*self.class_weight.values(), 1.0])[named[classes]]  # -1 picks the last, for the rest
+        else:
+            weights = compute_sample_weight(self.class_weight, classes)
+        return weights / weights.mean()
+
+    def _knowledge(self) -> Knowledge:
+        memory = Memory(self.examples_, self.example_classes_, self.n_seen_, self.n_studied_)
+        return Knowledge(self.network_, memory, self.distortion_)
+
+    def _adopt(self, known: Knowledge) -> None:
+        self._keep(known.memory.images, known.memory.classes)
+        self.network_ = known.network
+        self.n_seen_: int = known.memory.n_seen
+        self.n_studied_: int = known.memory.n_studied
+        self.distortion_: float = known.distortion
+
+    def _admit(self, labels: np.ndarray) -> None:
+        """Give a column to each label that has none."""
+        known = self.classes_
+        self.classes_ = all_classes(known, labels)
+        if len(self.classes_) > len(known):
+            columns = places(self.classes_, known)
+            self.network_ = widened(self.network_, columns, len(self.classes_))
+            self.example_classes_ = columns[self.example_classes_]
+
+    def _clips(self, videos: Iterable[ArrayLike]) -> list[np.ndarray]:
+        """Clips as uint8 frames of the model's size and scale."""
+        clips = []
+        for number, clip in enumerate(as_clips(videos)):
+            try:
+                clips.append(self._as_input(clip))
+            except ValueError as error:
+                raise ValueError(f"Clip {number} does not suit: {error}") from error
+        return clips
+
+    def _fit(self, images: np.ndarray, classes: np.ndarray, clips: list[np.ndarray], crop: bool = True) -> None:
+        memory = Memory(self.examples_, self.example_classes_, 0, 0)
+        self._adopt(learning.fit(self._plan(), images, classes, memory, clips, crop))
+
+    def fit(self, X: ArrayLike, y: ArrayLike, videos: Iterable[ArrayLike] | None = None) -> Self:
+        """Learn from labelled images. If this fails or is interrupted, the model stays as it was.
+
+        `videos` are clips of (frames, height, width) without labels, each of one thing. Their transitions make the
+        coincidences and groups, and the labels spread through them.
+        """
+        with self._draft() as draft:
+            images, classes = draft._training_set(X, y)
+            named = np.array(list(self.class_weight) if isinstance(self.class_weight, dict) else [], object)
+            if len(unknown := named[places(draft.classes_, named) < 0]):
+                raise ValueError(f"class_weight names {unknown.tolist()}, which are not among the classes.")
+            draft._fit(images, classes, [] if videos is None else draft._clips(videos))
+        return self
+
+    def watch(self, videos: Iterable[ArrayLike]) -> Self:
+        """Learn from clips of (frames, height, width) without labels, each of one thing.
+
+        A fitted model spreads its labels through them. If it still remembers every image that it has seen, it first
+        pretrains anew on the clips. A new model only pretrains, and can then `transform` and `partial_fit`.
+        """
+        videos = as_clips(videos)
+        with self._draft() as draft:
+            if self.__sklearn_is_fitted__() and len(self.classes_):
+                self._validate_params()
+                draft._adopt(learning.watch(self._plan(), self._knowledge(), self._clips(videos)))
+            else:
+                frames = np.concatenate(videos)
+                images, classes = draft._training_set(frames, np.zeros(len(frames)), fewest_classes=1)
+                nothing = Memory(images[:0], classes[:0], 0, 0)
+                plan, clips = draft._plan(), draft._clips(videos)
+                network = pretrain(nothing.images, nothing.classes, plan.pretraining, plan.rng(), self.n_jobs, clips)
+                draft._adopt(Knowledge(network, nothing, self.distortion))
+                draft.classes_ = nothing.classes
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Refine on more labelled images. A label that the model has not met becomes a new class.
+
+        On a new model this is `fit`. `classes` may name classes whose images are still to come.
+        """
+        with self._draft() as draft:
+            if self.__sklearn_is_fitted__():
+                self._validate_params()
+                images = self._images(X)
+                labels = column_or_1d(y, warn=True)
+                check_consistent_length(images, labels)
+                check_classification_targets(labels)
+                draft._admit(labels)
+                draft._adopt(learning.update(draft._plan(), draft._knowledge(), images, places(draft.classes_, labels)))
+            else:
+                images, numbers = draft._training_set(X, y, fewest_classes=1)
+                is_telling = len(images) >= N_EXAMPLES  # a few images do not show how far later ones will reach
+                draft._fit(images, numbers, [], crop=is_telling)
+            if classes is not None:
+                draft._admit(column_or_1d(classes))
+        return self
+
+    def correct(self, image: ArrayLike, label: Any) -> Self:
+        """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""
+        check_is_fitted(self)
+        stack = np.asarray(image)[None]
+        for _ in range(12):
+            self.partial_fit(stack, [label])
+            [place] = places(self.classes_, np.array([label]))
+            one_look = posterior(self.network_, self._images(stack))[0, place]
+            if one_look > 0.9 and posterior(self.network_, self._images(stack), self.saccades).argmax() == place:
+                break
+        return self
+
+    def _for_each(self, X: ArrayLike, compute: Callable[[np.ndarray], np.ndarray], looks: int) -> np.ndarray:
         """A row for each image. BLAS may round by an image's place in its block, so the images go in sorted order."""
         images = self._images(X)
         as_bytes = images.ravel().view(f"V{images[0].size}")
         _, order, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        block = self.network_.levels[0].block // looks
         pieces = [order[part] for part in blocks(len(order), block)]
         found = thread_map(lambda piece: compute(images[piece]), pieces, self.n_jobs, "predicting")
         return np.concatenate(found)[places]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The beliefs of the level under the top node, (n, groups of each position in turn); a position's sum to 1."""
-        return self._for_each(X, lambda images: last_beliefs(self.network_, images), BLOCK)
+        return self._for_each(X, lambda images: last_beliefs(self.network_, images), looks=1)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The probability of each class, (n, classes).
@@ -202,10 +399,9 @@ class HierarchicalHTM(Learner):
         if not len(self.classes_):
             raise NotFittedError("This model has only watched clips, and knows no class; call partial_fit with labels.")
         looks = 1 + self.saccades
-        block = (FUSED_BLOCK if fused.suits(self.network_) else BLOCK) // looks
-        joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), block)
+        joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), looks)
         tempered = joint ** (1 / looks)
-        if self.network_.top.exponents is not None:  # the mean of the looks' posteriors, in logarithms
+        if self.network_.levels[-1].averages_looks:  # the mean of the looks' posteriors, in logarithms
             tempered *= self.network_.priors ** (1 - 1 / looks)
         return tempered / tempered.sum(1, keepdims=True)
 

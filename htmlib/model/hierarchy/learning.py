@@ -1,217 +1,160 @@
-"""The ways in which a hierarchy learns: from a training set, from clips, and from more images and classes."""
+"""The ways in which a hierarchy learns: from a training set, from clips, and from more images and classes.
+
+Each takes what is known, and gives what is known afterwards. None changes what it was given, so that a fault or
+Ctrl-C leaves a model as it was.
+"""
 
 import copy
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from htmlib.model.classifier import N_EXAMPLES, ImageClassifier
-from htmlib.model.hierarchy.lessons import LESSON_SHARE, NEW_CLASS_SHARE, Teacher
+from htmlib.model.classifier import N_EXAMPLES
+from htmlib.model.hierarchy import spreading
 from htmlib.model.hierarchy.memory import Memory
-from htmlib.model.hierarchy.new_classes import all_classes, grown, places, widened
+from htmlib.model.hierarchy.new_classes import grown
 from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
-from htmlib.model.hierarchy.steering import Steering
-from htmlib.model.hsr import Refinement, default_passes
-from htmlib.model.messages import posterior
+from htmlib.model.hierarchy.schedule import LESSON_SHARE, Schedule
+from htmlib.model.hsr import Refinement, refine
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
+from htmlib.model.steering import Steering
 
 LEAST_STEPS = 150  # soft coincidences need so many, however few the passes
+SMALLEST_BATCH = 8
+ROUNDS = 0.4, 0.7, 1.0  # the share of the unnamed tracks that each round of watching takes the network's word for
 
 
-def _as_arrays(videos: Iterable[ArrayLike]) -> list[np.ndarray]:
-    clips = [np.asarray(clip) for clip in videos]
-    if not clips:
-        raise ValueError("There are no clips; give a list of arrays, each shaped (frames, height, width).")
-    for number, clip in enumerate(clips):
-        if not clip.size:
-            raise ValueError(f"Clip {number} is empty.")
-        if clip.ndim != 3:
-            raise ValueError(f"Clip {number} is {clip.shape}; give a list of grey clips, each (frames, height, width).")
-        if clip.shape[1:] != clips[0].shape[1:]:
-            raise ValueError(
-                f"Clip {number} has frames of {clip.shape[1:]}, and clip 0 of {clips[0].shape[1:]}; resize them."
-            )
-    return clips
+@dataclass(frozen=True)
+class Plan:
+    """The settings of every stage. `weigh(classes)` gives each image's weight."""
+
+    pretraining: Pretraining
+    refinement: Refinement
+    schedule: Schedule
+    weigh: Callable[[np.ndarray], np.ndarray]
+    seed: int
+    n_jobs: int | None
+
+    def rng(self, stream: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self.seed, stream])
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class Learner(ImageClassifier, Refinement, Pretraining):
-    """Each way works on a draft, so that a fault or Ctrl-C leaves the model as it was."""
+@dataclass(frozen=True)
+class Knowledge:
+    """All that a hierarchy has learned. `distortion` is the strength that steering has settled on."""
 
-    class_weight: dict | str | None = None
-    rehearse: bool = True
-    saccades: int = 4
-    pixel_range: tuple[float, float] | None = None
-    image_shape: tuple[int, int] | None = None
-    random_state: Any = None
-    n_jobs: int | None = -1
-    n_seen_: int = field(init=False)
-    n_studied_: int = field(init=False)  # images that it had seen at its last full lesson
-    distortion_: float = field(init=False)
+    network: Network
+    memory: Memory
+    distortion: float
 
-    def _weights(self, classes: np.ndarray) -> np.ndarray:
-        """Each image's weight under `class_weight`, with a mean of 1."""
-        if isinstance(self.class_weight, dict):
-            named = places(np.array(list(self.class_weight), object), self.classes_)
-            weights = np.array([*self.class_weight.values(), 1.0])[named[classes]]  # -1 picks the last, for the rest
-        else:
-            weights = compute_sample_weight(self.class_weight, classes)
-        return weights / weights.mean()
 
-    def _passes(self, count: int) -> int:
-        return default_passes(count, self.soft) if isinstance(self.epochs, str) else self.epochs * self.iterations
+class Trainer:
+    """Refines one network in place, with one stream of random numbers and one steering."""
 
-    def _budget(self, count: int) -> int:
-        """How many images `fit` would show, in all its passes through `count`."""
-        return count * self._passes(count)
+    def __init__(self, plan: Plan, network: Network, rng: np.random.Generator, distortion: float | None = None) -> None:
+        self.plan = plan
+        self.network = network
+        self.rng = rng
+        self.steering = Steering(plan.refinement.distortion, plan.refinement.tolerated_errors, distortion)
 
-    def _learn(
-        self, images: np.ndarray, classes: np.ndarray, clips: Sequence[np.ndarray] = (), crop: bool = True
-    ) -> Network:
-        """Pretrain level by level on movies, then refine on the images and on what their labels spread to."""
-        rng, weights = self._rng(), self._weights(classes)
-        network = pretrain(images, classes, self, rng, self.n_jobs, clips, crop)
-        network.priors = np.bincount(classes, weights) / weights.sum()
-        steering = Steering(self.distortion, self.tolerated_errors)
-        steering.keep_unseen(classes, rng)
-        teacher = Teacher(network, self, steering, self._weights, rng, self.n_jobs)
-        passes = self._passes(len(images)) if classes.any() else 0  # one class alone teaches nothing
-        teacher.teach(images, classes, passes, least_steps=LEAST_STEPS if self.soft and self.batch_size else 0)
-        self.n_seen_ = self.n_studied_ = len(images)
-        if clips and self._passes(len(images)):
-            self._spread(teacher, Memory(images, classes), clips)
-        self.distortion_ = steering.in_use
-        return network
+    def refine(self, images: np.ndarray, classes: np.ndarray, passes: int, settings: Refinement) -> None:
+        weights = self.plan.weigh(classes)
+        refine(self.network, images, classes, settings, passes, self.rng, self.plan.n_jobs, weights, self.steering)
 
-    def _spread(self, teacher: Teacher, known: Memory, clips: Sequence[np.ndarray]) -> None:
-        frames, classes = teacher.watch(known, clips, self._budget, self.n_seen_)
-        if self.rehearse and (room := N_EXAMPLES - len(self.examples_)) and len(frames):
-            kept = choose_patterns(classes, room, teacher.rng)[:room]  # a guessed label never displaces a given one
-            self._keep(np.r_[self.examples_, frames[kept]], np.r_[self.example_classes_, classes[kept]])
-        self.n_seen_ = self.n_studied_ = self.n_seen_ + len(frames)
+    def train(self, images: np.ndarray, classes: np.ndarray, passes: int, rate: float) -> None:
+        """At a share of Adam's rates. Plain steps shrink with the evidence by themselves."""
+        settings = self.plan.refinement
+        if settings.optimizer == "adam":
+            settings = settings.with_rates_times(rate)
+        self.refine(images, classes, passes, settings)
 
-    def _clips(self, videos: Iterable[ArrayLike]) -> list[np.ndarray]:
-        """Clips as uint8 frames of the model's size and scale."""
-        clips = []
-        for number, clip in enumerate(_as_arrays(videos)):
-            try:
-                clips.append(self._as_input(clip))
-            except ValueError as error:
-                raise ValueError(f"Clip {number} does not suit: {error}") from error
-        return clips
 
-    def fit(self, X: ArrayLike, y: ArrayLike, videos: Iterable[ArrayLike] | None = None) -> Self:
-        """Learn from labelled images. If this fails or is interrupted, the model stays as it was.
+def _with_enough_steps(plan: Plan, shown: int) -> Refinement:
+    """A short run of a soft network takes smaller batches."""
+    settings = plan.refinement
+    if not plan.pretraining.soft or settings.batch_size is None:
+        return settings
+    largest = max(shown // LEAST_STEPS, SMALLEST_BATCH)
+    return replace(settings, batch_size=min(settings.batch_size, largest))
 
-        `videos` are clips of (frames, height, width) without labels, each of one thing. Their transitions make the
-        coincidences and groups, and the labels spread through them.
-        """
-        draft = copy.copy(self)
-        images, classes = draft._training_set(X, y)
-        named = np.array(list(self.class_weight), object) if isinstance(self.class_weight, dict) else np.empty(0)
-        if len(unknown := named[places(draft.classes_, named) < 0]):
-            raise ValueError(f"class_weight names {unknown.tolist()}, which are not among the classes.")
-        draft.network_ = draft._learn(images, classes, () if videos is None else draft._clips(videos))
-        self.__dict__ = draft.__dict__
-        return self
 
-    def watch(self, videos: Iterable[ArrayLike]) -> Self:
-        """Learn from clips of (frames, height, width) without labels, each of one thing.
+def fit(
+    plan: Plan,
+    images: np.ndarray,
+    classes: np.ndarray,
+    memory: Memory,
+    clips: Sequence[np.ndarray] = (),
+    crop: bool = True,
+) -> Knowledge:
+    """Pretrain level by level on movies, then refine on the images and on what their labels spread to."""
+    rng = plan.rng()
+    weights = plan.weigh(classes)
+    network = pretrain(images, classes, plan.pretraining, rng, plan.n_jobs, clips, crop)
+    network.priors = np.bincount(classes, weights) / weights.sum()
+    trainer = Trainer(plan, network, rng)
+    trainer.steering.keep_unseen(classes, rng)
+    passes = plan.schedule.passes(len(images)) if classes.any() else 0  # one class alone teaches nothing
+    trainer.refine(images, classes, passes, _with_enough_steps(plan, passes * len(images)))
+    memory = replace(memory, n_seen=len(images), n_studied=len(images))
+    if clips and passes:
+        memory = _spread(trainer, replace(memory, images=images, classes=classes), clips, memory)
+    return Knowledge(network, memory, trainer.steering.in_use)
 
-        A fitted model spreads its labels through them. If it still remembers every image that it has seen, it first
-        pretrains anew on the clips. A new model only pretrains, and can then `transform` and `partial_fit`.
-        """
-        draft, videos = copy.copy(self), _as_arrays(videos)
-        if not self.__sklearn_is_fitted__() or not len(self.classes_):
-            frames = np.concatenate(videos)
-            none = draft._training_set(frames, np.zeros(len(frames)), fewest_classes=1)[0][:0], np.empty(0, int)
-            draft.network_ = pretrain(*none, draft, draft._rng(), self.n_jobs, draft._clips(videos))
-            draft._keep(*none)
-            draft.classes_, draft.n_seen_, draft.n_studied_, draft.distortion_ = none[1], 0, 0, self.distortion
-        else:
-            self._validate_params()
-            known, clips = Memory(self.examples_, self.example_classes_), self._clips(videos)
-            if self.n_seen_ <= len(known.images) and len(np.unique(known.classes)) == len(self.classes_):
-                draft.network_ = draft._learn(known.images, known.classes, clips)
-            else:
-                draft.network_ = copy.deepcopy(self.network_)
-                draft._spread(draft._teacher(), known, clips)
-        self.__dict__ = draft.__dict__
-        return self
 
-    def _teacher(self) -> Teacher:
-        steering = Steering(self.distortion, self.tolerated_errors, start=self.distortion_)
-        return Teacher(self.network_, self, steering, self._weights, self._rng(self.n_seen_), self.n_jobs)
+def _trainer(plan: Plan, known: Knowledge) -> Trainer:
+    return Trainer(plan, copy.deepcopy(known.network), plan.rng(known.memory.n_seen), known.distortion)
 
-    def _admit(self, labels: np.ndarray) -> None:
-        """Give a column to each label that has none."""
-        known, self.classes_ = self.classes_, all_classes(self.classes_, labels)
-        if len(self.classes_) > len(known):
-            columns = places(self.classes_, known)
-            self.network_ = widened(self.network_, columns, len(self.classes_))
-            self.example_classes_ = columns[self.example_classes_]
 
-    def _update(self, images: np.ndarray, classes: np.ndarray) -> None:
-        """Refine `network_` in place. New classes get a lesson, as does a young model whose images have doubled."""
-        memory = Memory(self.examples_, self.example_classes_)
-        is_new = ~np.isin(classes, memory.classes)
-        if is_new.any():
-            self.network_ = grown(self.network_, images[is_new], classes[is_new], self._rng(self.n_seen_))
-        teacher, rehearsed = self._teacher(), memory if self.rehearse else None
-        has_doubled = self.n_studied_ < N_EXAMPLES and self.n_seen_ + len(images) >= 2 * self.n_studied_
-        is_lesson = is_new.any() or (has_doubled and self.rehearse)
-        if is_lesson:
-            count = len(images) + has_doubled * len(memory.images)
-            share = LESSON_SHARE if has_doubled else NEW_CLASS_SHARE
-            teacher.lesson(images, classes, rehearsed, round(share * self._budget(count)), self.n_seen_)
-            self.n_studied_, self.distortion_ = self.n_seen_ + len(images), teacher.steering.in_use
-        else:
-            teacher.touch(images, classes, rehearsed)
-        if self.rehearse or is_new.any():
-            memory = memory.after(images, classes, teacher.rng)
-            self._keep(memory.images, memory.classes)
-        if is_new.any() and self.rehearse:
-            teacher.review(memory)
-        self.n_seen_ += len(images)
+def update(plan: Plan, known: Knowledge, images: np.ndarray, classes: np.ndarray) -> Knowledge:
+    """Learn more labelled images, on the plan's schedule. Classes that are new first get coincidences."""
+    is_new = ~np.isin(classes, known.memory.classes)
+    if is_new.any():
+        rng = plan.rng(known.memory.n_seen)
+        known = replace(known, network=grown(known.network, images[is_new], classes[is_new], rng))
+    trainer = _trainer(plan, known)
+    memory = plan.schedule.update(trainer.train, known.memory, images, classes, trainer.rng)
+    had_lesson = memory.n_studied > known.memory.n_studied
+    return Knowledge(trainer.network, memory, trainer.steering.in_use if had_lesson else known.distortion)
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Refine on more labelled images. A label that the model has not met becomes a new class.
 
-        On a new model this is `fit`. `classes` may name classes whose images are still to come.
-        """
-        draft = copy.copy(self)
-        if self.__sklearn_is_fitted__():
-            self._validate_params()
-            images, labels = self._images(X), column_or_1d(y, warn=True)
-            check_consistent_length(images, labels)
-            check_classification_targets(labels)
-            draft.network_ = copy.deepcopy(self.network_)  # Ctrl-C within a step must not leave half a table
-            draft._admit(labels)
-            draft._update(images, places(draft.classes_, labels))
-        else:
-            images, numbers = draft._training_set(X, y, fewest_classes=1)
-            is_telling = len(images) >= N_EXAMPLES  # a few images do not show how far later ones will reach
-            draft.network_ = draft._learn(images, numbers, crop=is_telling)
-        if classes is not None:
-            draft._admit(column_or_1d(classes))
-        self.__dict__ = draft.__dict__
-        return self
+def watch(plan: Plan, known: Knowledge, clips: Sequence[np.ndarray]) -> Knowledge:
+    """Spread the known labels through clips. While the memory holds every image seen, first pretrain anew on them."""
+    memory = known.memory
+    remembers_all = memory.n_seen <= len(memory.images)
+    has_each_class = len(np.unique(memory.classes)) == len(known.network.priors)
+    if remembers_all and has_each_class:
+        return fit(plan, memory.images, memory.classes, memory, clips)
+    trainer = _trainer(plan, known)
+    return Knowledge(trainer.network, _spread(trainer, memory, clips, memory), known.distortion)
 
-    def correct(self, image: ArrayLike, label: Any) -> Self:
-        """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""
-        check_is_fitted(self)
-        stack = np.asarray(image)[None]
-        for _ in range(12):
-            self.partial_fit(stack, [label])
-            [place] = places(self.classes_, np.array([label]))
-            one_look = posterior(self.network_, self._images(stack))[0, place]
-            if one_look > 0.9 and posterior(self.network_, self._images(stack), self.saccades).argmax() == place:
-                break
-        return self
+
+def _spread(trainer: Trainer, known: Memory, clips: Sequence[np.ndarray], memory: Memory) -> Memory:
+    """Spread the `known` labels through clips, learn from them, and give `memory` with some of their frames."""
+    network, n_jobs = trainer.network, trainer.plan.n_jobs
+    schedule = replace(trainer.plan.schedule, rehearse=True)
+    of_images, of_clips = spreading.find_tracks(network, known.images, clips, n_jobs)
+    frames = np.concatenate(clips)
+    tracks = of_clips.repeat([len(clip) for clip in clips])
+    names = np.full(max(of_images.max(), tracks.max()) + 1, spreading.NONE)
+    names[of_images] = known.classes
+    classes = names[tracks]
+    unnamed = classes == spreading.NONE
+
+    def learn(share: float) -> None:
+        named = classes != spreading.NONE
+        count = round(share * schedule.shown(len(known.images) + named.sum()))
+        schedule.lesson(trainer.train, known, frames[named], classes[named], round(LESSON_SHARE * count), trainer.rng)
+
+    if not unnamed.all():
+        learn(0.5 if unnamed.any() else 1.5)
+    for share in ROUNDS if unnamed.any() else ():
+        beliefs = spreading.read_tracks(network, frames[unnamed], tracks[unnamed], n_jobs)
+        classes[unnamed] = spreading.surest(beliefs, share)
+        learn(0.5 * share)
+    frames, classes = frames[classes != spreading.NONE], classes[classes != spreading.NONE]
+    n_seen = memory.n_seen + len(frames)
+    room = N_EXAMPLES - len(memory.images) if trainer.plan.schedule.rehearse else 0
+    kept = choose_patterns(classes, room, trainer.rng)[:room]  # a guessed label never displaces a given one
+    return Memory(np.r_[memory.images, frames[kept]], np.r_[memory.classes, classes[kept]], n_seen, n_seen)

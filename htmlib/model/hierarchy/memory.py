@@ -1,7 +1,7 @@
 """The examples that a hierarchy remembers and rehearses, so that a few new images do not undo the rest."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +13,12 @@ NEW_SHARE = 1 / 8  # of the memory: how far a few new images are repeated, and h
 
 @dataclass(frozen=True)
 class Memory:
-    """Up to `N_EXAMPLES` images and their class numbers."""
+    """Up to `N_EXAMPLES` images with their class numbers, out of `n_seen`."""
 
     images: np.ndarray
     classes: np.ndarray
+    n_seen: int
+    n_studied: int  # images that had been seen at the last full lesson
 
     def beside(self, images: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The examples, and then the new images, repeated if they are few."""
@@ -24,19 +26,27 @@ class Memory:
         new = np.arange(count) % len(images)
         return np.r_[self.images, images[new]], np.r_[self.classes, classes[new]]
 
+    def _room_for(self, classes: np.ndarray) -> int:
+        """How many new images may stay: what is free, the fair share of new classes, and never under `NEW_SHARE`."""
+        free = N_EXAMPLES - len(self.images)
+        fair = N_EXAMPLES * len(np.setdiff1d(classes, self.classes)) // len(np.union1d(classes, self.classes))
+        one_of_each = len(np.unique(self.classes))
+        return min(max(free, fair, round(NEW_SHARE * N_EXAMPLES)), N_EXAMPLES - one_of_each)
+
     def after(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> "Memory":
         """New images fill the room that is left, and some take the place of random ones from the largest classes."""
-        fair = N_EXAMPLES * len(np.setdiff1d(classes, self.classes)) // len(np.union1d(classes, self.classes))
-        count = max(round(NEW_SHARE * N_EXAMPLES), N_EXAMPLES - len(self.images), fair)
-        new = choose_patterns(classes, min(count, N_EXAMPLES - len(np.unique(self.classes))), rng)
+        new = choose_patterns(classes, self._room_for(classes), rng)
         fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all
         old = np.flatnonzero([bytes(example) not in fresh for example in self.images])
         if len(old):
             old = old[choose_patterns(self.classes[old], N_EXAMPLES - len(new), rng)]
-        return Memory(np.r_[self.images[old], images[new]], np.r_[self.classes[old], classes[new]])
+        return replace(
+            self, images=np.r_[self.images[old], images[new]], classes=np.r_[self.classes[old], classes[new]]
+        )
 
 
 def balanced(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """About `count` indices with as many of each class. An image is repeated only once all of its class have come."""
     members = [np.flatnonzero(classes == label) for label in np.unique(classes)]
-    return np.concatenate([np.resize(rng.permutation(own), math.ceil(count / len(members))) for own in members])
+    each = math.ceil(count / len(members))
+    return np.concatenate([np.resize(rng.permutation(own), each) for own in members])

@@ -2,14 +2,38 @@
 
 from typing import Any
 
-_TUPLES: dict[str, Any] = {  # coincidences stay the tuples that pretraining saw, as in the paper
+import numpy as np
+
+# What "auto" stands for: sizes follow `soft`, and rates follow `optimizer` too.
+_SIZES: dict[bool, dict[str, Any]] = {
+    True: {"n_shared": None, "n_patterns": 30, "top_from_stills": True}
+    | {"max_coincidences": (64, 128, 64), "group_size": (3, 4)},
+    False: {"n_shared": 1, "n_patterns": 100, "top_from_stills": False}
+    | {"max_coincidences": (200, 500, 1500), "group_size": (4, 12)},
+}
+_RATES: dict[tuple[bool, str], dict[str, Any]] = {
+    (True, "adam"): {"output_rate": 0.08, "group_rate": (0.08,), "coincidence_rate": 0.6, "exponent_rate": 0.008},
+    (True, "sgd"): {"output_rate": 0.002, "group_rate": (0.02,), "coincidence_rate": 3e4, "exponent_rate": 0.3},
+    (False, "adam"): {"output_rate": 0.15, "group_rate": (0.15,), "coincidence_rate": 0.6, "exponent_rate": 0.008},
+    (False, "sgd"): {"output_rate": 0.002, "group_rate": (0.2,), "coincidence_rate": 0.0, "exponent_rate": 0.008},
+}
+
+
+def automatic(soft: bool, optimizer: str) -> dict[str, Any]:
+    """The value of each parameter that follows the recipe."""
+    return _SIZES[bool(soft)] | _RATES[bool(soft), optimizer]
+
+
+def default_passes(count: int, soft: bool) -> int:
+    """Passes through `count` images: fewer as there are more, and fewer with soft coincidences."""
+    if soft:
+        return int(np.clip(round(19_000 / count**0.75), 4, 500))
+    return int(np.clip(round(4400 / count**0.5), 10, 300))
+
+
+_TUPLES: dict[str, Any] = _SIZES[False] | {  # coincidences stay the tuples that pretraining saw, as in the paper
     "soft": False,
     "contrast": None,
-    "n_shared": 1,
-    "n_patterns": 100,
-    "top_from_stills": False,
-    "max_coincidences": (200, 500, 1500),
-    "group_size": (4, 12),
     "output_rate": 0.15,
     "group_rate": (0.15,),
     "coincidence_rate": 7.0,

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import cast
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,9 +16,12 @@ from htmlib.model.geometry import hierarchy_for, inked_side, soft_hierarchy_for,
 from htmlib.model.grouping import Rule, find_groups, win_shares
 from htmlib.model.growing import flows, fuzzy_table
 from htmlib.model.kernels import gather_sum
-from htmlib.model.messages import by_node, feed_forward
+from htmlib.model.levels.patches import PatchLevel
+from htmlib.model.levels.soft import SoftLevel, SoftPatchLevel, groups_at_each_position, soft_start
+from htmlib.model.levels.tuples import TupleLevel, select_rows
+from htmlib.model.messages import feed_forward, winning_groups
 from htmlib.model.movies import Film, Movie, by_position, choose_patterns, excerpts, film, from_clips, zigzag
-from htmlib.model.network import Network, Node, at_level, select_rows, soft_start
+from htmlib.model.network import Level, Network, Node, at_level
 from htmlib.model.spatial import distinct_rows, nearest, quantise
 from htmlib.model.tables import group_table, normalise
 from htmlib.model.transitions import count_transitions
@@ -29,28 +34,28 @@ VOICES, SOFT_VOICES = 4.5, 2.0  # overlapping children repeat one another, so to
 SIGMA_RATIO = 0.43  # of sigma to maxDist, unless sigma is given
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class Pretraining:
-    """The settings of pretraining; `HierarchicalHTM` describes them. A tuple's last entry repeats upward."""
+    """The settings of pretraining, which `HierarchicalHTM` describes."""
 
-    levels: tuple[tuple[int, int], ...] | str = "auto"
-    retina: int | None = None
-    n_shared: int | None = None
-    n_patterns: int | None = 30
-    movie: str | Film = "zigzag"
-    margin: int = 1
-    top_from_stills: bool = True
-    max_dist: float | str | None = None
-    sigma: float | str | None = None
-    max_coincidences: tuple[int | None, ...] = (64, 128, 64)
-    transition_memory: tuple[int, ...] = (2, 5)
-    grouping: str | Rule = "maxstab"
-    group_size: tuple[int, ...] = (3, 4)
-    fuzzy: bool = True
-    power: float | None = None
-    soft: bool = True
-    contrast: float | None = 5.0
-    start: str = "pretrained"
+    levels: tuple[tuple[int, int], ...] | str
+    retina: int | None
+    n_shared: int | None
+    n_patterns: int | None
+    movie: str | Film
+    margin: int
+    top_from_stills: bool
+    max_dist: float | str | None
+    sigma: float | str | None
+    max_coincidences: tuple[int | None, ...]
+    transition_memory: tuple[int, ...]
+    grouping: str | Rule
+    group_size: tuple[int, ...]
+    fuzzy: bool
+    power: float | None
+    soft: bool
+    contrast: float | None
+    start: str
 
 
 def _commonest(winners: np.ndarray, limit: int | None, rng: np.random.Generator) -> np.ndarray:
@@ -71,7 +76,7 @@ class _Builder:
     ) -> None:
         self.settings, self.rng, self.n_jobs = settings, rng, n_jobs
         self.video = from_clips(excerpts(clips, rng), retina) if clips else None
-        self.network = Network((retina, retina), 1.0, [], np.empty(0), contrast=settings.contrast)
+        self.network = Network((retina, retina), [], np.empty(0))
 
     @property
     def shares_node(self) -> bool:
@@ -133,7 +138,7 @@ class _Builder:
             sigma = scales.estimate_sigma(samples, [node.coincidences for node in nodes], self.n_jobs)
         if sigma is None:
             sigma = SIGMA_RATIO * max_dist if contrast is None else UNIT
-        self.network = replace(self.network, sigma=float(sigma or 1), levels=[nodes])
+        self.network.levels.append(PatchLevel(nodes, float(sigma or 1), contrast))
 
     def watch(
         self, frames: np.ndarray, parts: list[np.ndarray], most: int | None
@@ -143,11 +148,10 @@ class _Builder:
         frames, number = distinct_rows(frames.reshape(len(frames), -1))
         frames, pieces = frames.reshape(-1, *network.shape), blocks(len(frames), BLOCK)
 
-        def winning_groups(block: slice) -> np.ndarray:
-            sent = by_node(below, feed_forward(network, frames[block]).messages[-1])
-            return np.concatenate([message.argmax(0) for message in sent]).reshape(-1, len(frames[block]))
+        def strongest(block: slice) -> np.ndarray:
+            return winning_groups(feed_forward(network, frames[block]).traces[-1].messages)
 
-        groups = np.hstack(thread_map(winning_groups, pieces, self.n_jobs, "pretraining"), dtype=np.int32)
+        groups = np.hstack(thread_map(strongest, pieces, self.n_jobs, "pretraining"), dtype=np.int32)
         stored, winners, forgetful = [], [], False
         for part in parts:
             tuples, seen = distinct_rows(groups[part].swapaxes(1, 2).reshape(-1, part.shape[1]))
@@ -157,7 +161,7 @@ class _Builder:
             winners.append(seen)
             forgetful |= len(kept) < len(tuples)
         if forgetful:  # the most active of the coincidences that remain wins
-            taps = [select_rows(part, tuples, below) for part, tuples in zip(parts, stored, strict=True)]
+            taps = [select_rows(part, tuples, below.sizes()) for part, tuples in zip(parts, stored, strict=True)]
 
             def most_active(block: slice) -> np.ndarray:
                 logs = np.log(feed_forward(network, frames[block]).messages[-1])
@@ -168,10 +172,9 @@ class _Builder:
         return [(tuples, seen.ravel()) for tuples, seen in zip(stored, winners, strict=True)]
 
     def add(self, nodes: list[Node]) -> None:
-        network = self.network
         voices = SOFT_VOICES if self.settings.soft else VOICES
         power = self.settings.power or min(1.0, voices / nodes[0].children.shape[1])
-        self.network = replace(network, levels=[*network.levels, nodes], powers=(*network.powers, power))
+        self.network.levels.append(TupleLevel(nodes, power))
 
     def add_level(self, movie: Movie, children: np.ndarray) -> None:
         parts = np.split(children, 1 if self.shares_node else len(children))
@@ -209,10 +212,14 @@ def _scramble(network: Network, rng: np.random.Generator) -> None:
 
 def _softened(network: Network) -> Network:
     """The same network, with exponents that HSR can move in the place of its tuples and powers."""
-    for below, level, power in zip(network.levels, network.levels[1:], network.powers, strict=False):
+    first = cast(PatchLevel, network.levels[0])
+    levels: list[Level] = [SoftPatchLevel(first.nodes, first.sigma, first.contrast)]
+    for below, level in pairwise(network.levels):
+        groups = groups_at_each_position(below.sizes())
         for node in level:
-            node.exponents = soft_start(node.children, node.coincidences, below, power)
-    return replace(network, powers=(1.0,) * len(network.powers))
+            node.exponents = soft_start(node.coincidences, groups[node.children[0]], cast(TupleLevel, level).power)
+        levels.append(SoftLevel(level.nodes))
+    return replace(network, levels=levels)
 
 
 def pretrain(

@@ -15,9 +15,9 @@ from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
 from htmlib.imaging import some
-from htmlib.model.hsr import BLOCK
-from htmlib.model.messages import centred, feed_forward, posterior
-from htmlib.model.network import Network
+from htmlib.model.hsr import SHARD
+from htmlib.model.messages import feed_forward, posterior
+from htmlib.model.network import Network, stacked
 from htmlib.runtime.threads import blocks, thread_map
 
 NONE = -1  # the class of a track that has none yet
@@ -31,10 +31,10 @@ def _views(network: Network, images: np.ndarray, n_jobs: int | None) -> np.ndarr
     first = replace(network, levels=network.levels[:1])
 
     def logs(block: slice) -> np.ndarray:
-        message = feed_forward(first, images[block]).messages[0]
-        return centred(first.levels[0], np.log(message)).T.astype(np.float16, order="C")
+        logs = [np.log(message) for message in feed_forward(first, images[block], keep=False).traces[0].messages]
+        return stacked([each - each.mean(0) for each in logs]).T.astype(np.float16, order="C")
 
-    return np.concatenate(thread_map(logs, blocks(len(images), BLOCK), n_jobs, "watching"))
+    return np.concatenate(thread_map(logs, blocks(len(images), SHARD), n_jobs, "watching"))
 
 
 def _links(views: np.ndarray, owners: np.ndarray, anchors: np.ndarray) -> np.ndarray:
@@ -74,7 +74,7 @@ def find_tracks(
 
 def read_tracks(network: Network, frames: np.ndarray, tracks: np.ndarray, n_jobs: int | None = -1) -> np.ndarray:
     """The class probabilities of each frame's track: the mean of its frames' posteriors, in logarithms."""
-    each = thread_map(lambda block: posterior(network, frames[block]), blocks(len(frames), BLOCK), n_jobs)
+    each = thread_map(lambda block: posterior(network, frames[block]), blocks(len(frames), SHARD), n_jobs)
     sums = np.zeros((tracks.max() + 1, len(network.priors)))
     np.add.at(sums, tracks, np.log(np.concatenate(each)))
     return softmax(sums[tracks] / np.bincount(tracks)[tracks, None], axis=1)

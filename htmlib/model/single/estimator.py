@@ -3,7 +3,7 @@
 import math
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from htmlib.model import scales
 from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
 from htmlib.model.geometry import Architecture
 from htmlib.model.grouping import GROUPINGS, Rule, find_groups, win_shares
+from htmlib.model.levels.patches import PatchLevel
+from htmlib.model.levels.tuples import TupleLevel
 from htmlib.model.merging import cut, merge_order, safe_count
 from htmlib.model.movies import ORDERINGS, Order, make_movie
 from htmlib.model.network import Network, Node
@@ -115,12 +117,19 @@ class SingleLevelHTM(ImageClassifier):
         "equalize_groups": ["boolean"],
     }
 
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from labelled images. If this fails or is interrupted, the model stays as it was."""
+        with self._draft() as draft:
+            draft.network_ = draft._learn(*draft._training_set(X, y))
+        return self
+
     def _learn(self, images: np.ndarray, classes: np.ndarray) -> Network:
         """Learn each node's coincidences and groups from the movie, then the top node from the labels."""
         auto = self.architecture == "auto"
         layout = Architecture.for_side(max(images.shape[1:])) if auto else Architecture.parse(self.architecture)
         layout.fields(images.shape[1:])  # refuses images that do not fit, before any work
-        movie = make_movie(images, self.classes_[classes], self.ordering, layout.retina, self._rng(), self.n_jobs)
+        rng = np.random.default_rng([self._seed(), 0])
+        movie = make_movie(images, self.classes_[classes], self.ordering, layout.retina, rng, self.n_jobs)
         if len(unseen := np.setdiff1d(classes, classes[movie.sources])):
             raise ValueError(f"The ordering left out every image of the classes {self.classes_[unseen].tolist()}.")
         shape, pixels = movie.frames.shape[1:], movie.frames.reshape(len(movie.frames), -1)
@@ -144,7 +153,7 @@ class SingleLevelHTM(ImageClassifier):
         if self.pooling == "sum":  # the nearest coincidence's group need not win
             winning = thread_map(lambda node: self._winning_groups(node, pixels), nodes, self.n_jobs, "groups")
         top = inference.learn_top(np.stack(winning, axis=1), classes[movie.sources])
-        return Network(shape, self.sigma_, [nodes, [top]], np.bincount(classes) / len(classes))
+        return Network(shape, [PatchLevel(nodes, self.sigma_), TupleLevel([top])], np.bincount(classes) / len(classes))
 
     def _groups(self, transitions: csr_array, winners: np.ndarray, fewest: int) -> np.ndarray:
         count = transitions.shape[0]
@@ -160,15 +169,13 @@ class SingleLevelHTM(ImageClassifier):
         return np.concatenate([inference.sum_pool(c, node.table, self.sigma_).argmax(0) for c in close], dtype=np.int32)
 
     def _message(self, images: np.ndarray) -> np.ndarray:
-        network = self.network_
-        pixels = frame(images, network.shape).reshape(len(images), -1)
-        pooled = [
-            inference.pool_groups(
-                inference.closeness(pixels, node.children[0], probed), node, network.sigma, self.pooling
-            )
-            for node, probed in zip(network.levels[0], network.probes, strict=True)
-        ]
-        return inference.gaussian(np.concatenate(pooled), network.sigma, log=self.top_score == "product")
+        first = cast(PatchLevel, self.network_.levels[0])
+        pixels = frame(images, self.network_.shape).reshape(len(images), -1)
+        pooled = []
+        for node, probed in zip(first, first.probes, strict=True):
+            closeness = inference.closeness(pixels, node.children[0], probed)
+            pooled.append(inference.pool_groups(closeness, node, first.sigma, self.pooling))
+        return inference.gaussian(np.concatenate(pooled), first.sigma, log=self.top_score == "product")
 
     def group_beliefs(self, X: ArrayLike) -> np.ndarray:
         """Level 1's output, (n, groups of all nodes in turn); its logarithm under `top_score="product"`."""
@@ -180,12 +187,18 @@ class SingleLevelHTM(ImageClassifier):
         beliefs = self.group_beliefs(X)
         return np.exp(beliefs) if self.top_score == "product" else beliefs
 
+    def taps(self) -> np.ndarray:
+        """For each tuple of the top node, the columns of `group_beliefs` that it selects."""
+        first, top = self.network_.levels
+        return cast(TupleLevel, top).taps(first.sizes())[0]
+
     def class_scores(self, X: ArrayLike) -> np.ndarray:
         """The score of each class's best tuple, (n, classes)."""
-        images, network = self._images(X), self.network_
+        images = self._images(X)
+        taps = self.taps()
 
         def score(block: slice) -> np.ndarray:
-            return inference.class_scores(self._message(images[block]), network.taps(1)[0], network.top.table)
+            return inference.class_scores(self._message(images[block]), taps, self.network_.top.table)
 
         return np.concatenate(thread_map(score, blocks(len(images), BLOCK), self.n_jobs, "predicting"))
 

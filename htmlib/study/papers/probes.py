@@ -32,7 +32,7 @@ def toy_losses(corrected: bool, rescaled: bool, rate: float = 0.3, steps: int = 
 def gradient_error(model: HierarchicalHTM, seed: int, step: float = 1e-7) -> float:
     """How far the feedback pass is from finite differences along a random change of all tables, in parts a million."""
     network, new = copy.deepcopy(model.network_).astype(np.float64), sdigit.moved_set(100, seed, 1)
-    parameters, rng = hsr.free_parameters(network, model), np.random.default_rng(seed)
+    parameters, rng = hsr.free_parameters(network, model.refinement()), np.random.default_rng(seed)
     tables = [parameter.node.dense_table() + 1e-3 for parameter in parameters]  # off the edge at 0
     changes = [rng.normal(size=table.shape) for table in tables]
 
@@ -43,7 +43,7 @@ def gradient_error(model: HierarchicalHTM, seed: int, step: float = 1e-7) -> flo
 
     fall = (loss(-step) - loss(step)) / (2 * step)
     loss(0)
-    descents = hsr.descents(network, new.images, new.labels, parameters, model)
+    descents = hsr.descents(network, new.images, new.labels, parameters, model.refinement())
     return 1e6 * abs(
         sum(np.sum(descent * change) for descent, change in zip(descents, changes, strict=True)) / fall - 1
     )

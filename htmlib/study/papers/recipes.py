@@ -122,7 +122,8 @@ def _tuples(*names: str) -> dict[str, Any]:
 
 
 def _defaults(*names: str) -> dict[str, Any]:
-    return {name: getattr(HierarchicalHTM, name) for name in names}
+    settings = HierarchicalHTM().recipe()
+    return {name: settings[name] for name in names}
 
 
 _STEPS: Recipes = {

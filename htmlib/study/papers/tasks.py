@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from htmlib.data.dataset import Dataset, Split
 from htmlib.model.classifier import N_EXAMPLES
-from htmlib.model.hierarchy import lessons
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.model.hierarchy.memory import Memory, balanced
-from htmlib.model.hsr import default_passes
+from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.movies import choose_patterns
 from htmlib.study.keys import Recipe
 from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
@@ -36,18 +35,15 @@ def in_turn(model: HierarchicalHTM, parts: Sequence[Split]) -> Iterator[Hierarch
 
 
 def _replay(model: Any, parts: Sequence[Split], seed: int) -> Iterator[Any]:
-    """The small CNN under the HTM's own schedule: the same memory, balanced lessons of the same length, and reviews."""
+    """The small CNN with the HTM's memory, under the HTM's schedule."""
     rng = np.random.default_rng(seed)
+    schedule = HierarchicalHTM().schedule()
     first, *later = parts
     yield model.fit(first.images, first.labels)
     kept = choose_patterns(first.labels, N_EXAMPLES, rng)
-    memory = Memory(first.images[kept], first.labels[kept])
+    memory = Memory(first.images[kept], first.labels[kept], n_seen=len(first), n_studied=len(first))
     for part in later:
-        images, labels = np.r_[memory.images, part.images], np.r_[memory.classes, part.labels]
-        shown = balanced(labels, round(lessons.NEW_CLASS_SHARE * len(part) * default_passes(len(part), True)), rng)
-        model.go_on(images[shown], labels[shown], 1, lessons.LESSON_PACES[1][-1], rng)
-        memory = memory.after(part.images, part.labels, rng)
-        model.go_on(memory.images, memory.classes, lessons.REVIEW_PASSES, lessons.REVIEW_PACE, rng)
+        memory = schedule.update(partial(model.go_on, rng=rng), memory, part.images, part.labels, rng)
         yield model
 
 

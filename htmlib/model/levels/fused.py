@@ -1,24 +1,16 @@
-"""The messages of a soft network with shared nodes, at speed. `messages` computes the same for any network.
+"""The inner loops of the soft levels.
 
 All of a node's steps run on one position at a time, while its numbers are in cache. Arrays are shaped
-(positions, images, groups or coincidences). These kernels call `products.product`: after an edit there, save this
+(positions, images, groups or coincidences). These kernels use `products.product`: after an edit there, save this
 file too, so that numba compiles it anew.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from htmlib.imaging import frame
-from htmlib.model.contrast import MIDDLE, UNIT
-from htmlib.model.hierarchy.products import product
-from htmlib.model.network import Network, message_floor
+from htmlib.model.levels.products import product
 from htmlib.runtime.compiling import kernel
 
 F = np.float32
-FLOOR = F(message_floor(np.dtype(F)))
-LANES = 16  # numbers in the widest vector
-LEAST_LOG = F(-30)  # weaker activations are raised to this, since subnormal numbers are slow
 
 
 @kernel(fastmath=True)
@@ -59,7 +51,7 @@ def _activate(logs: np.ndarray, least: F) -> None:
 
 
 @kernel(fastmath=True)
-def _centre(rows: np.ndarray) -> None:
+def centre(rows: np.ndarray) -> None:
     """Plain twin: `rows -= rows.mean(1, keepdims=True)`."""
     for i in range(len(rows)):
         total = F(0)
@@ -93,7 +85,7 @@ def _scatter(seen: np.ndarray, children: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel(fastmath=True)
-def _patches(pixels: np.ndarray, fields: np.ndarray, contrast: F, unit: F, middle: F) -> np.ndarray:
+def patches(pixels: np.ndarray, fields: np.ndarray, contrast: F, unit: F, middle: F) -> np.ndarray:
     """Each patch by contrast, less the middle grey, and then a 1. Plain twin: `contrast.by_contrast`."""
     (positions, size), count = fields.shape, pixels.shape[1]
     patches = np.empty((positions, count, size + 1), F)
@@ -119,14 +111,13 @@ def _patches(pixels: np.ndarray, fields: np.ndarray, contrast: F, unit: F, middl
 
 
 @kernel(fastmath=True)
-def _up(
+def up(
     inputs: np.ndarray, children: np.ndarray, weights: np.ndarray, table: np.ndarray, limits: tuple, keep: bool
 ) -> tuple:
-    """A level's activations, its messages, and their centred logarithms. Plain twin: `messages.feed_forward`."""
+    """A node's activations and messages. Plain twin: `plain.soft.feed_forward`."""
     positions, count, (least, floor) = len(children), inputs.shape[1], limits
     activations = np.empty((positions if keep else 1, count, len(table)), F)
     messages = np.empty((positions, count, table.shape[1]), F)
-    logs = np.empty_like(messages)
     seen = np.empty((count, len(weights)), F)
     for position in range(positions):
         activation = activations[position if keep else 0]
@@ -137,16 +128,26 @@ def _up(
         product(seen, weights, activation, False)
         _activate(activation, least)
         product(activation, table, messages[position], False)
-        message, log = messages[position].reshape(-1), logs[position].reshape(-1)
+        message = messages[position].reshape(-1)
         for k in range(len(message)):
             message[k] += floor
-            log[k] = _log(message[k])
-        _centre(logs[position])
-    return activations, messages, logs
+    return activations, messages
 
 
 @kernel(fastmath=True)
-def _down(
+def centred_logs(messages: np.ndarray) -> np.ndarray:
+    """Plain twin: `plain.soft.centred_logs`."""
+    logs = np.empty_like(messages)
+    for position in range(len(messages)):
+        message, log = messages[position].reshape(-1), logs[position].reshape(-1)
+        for k in range(len(message)):
+            log[k] = _log(message[k])
+        centre(logs[position])
+    return logs
+
+
+@kernel(fastmath=True)
+def down(
     inputs: np.ndarray,
     children: np.ndarray,
     weights: np.ndarray,
@@ -155,7 +156,7 @@ def _down(
     arrived: np.ndarray,
     further: bool,
 ) -> tuple:
-    """The descents of a level's weights and table, and the support for its inputs. Plain twin: `hsr.descents`."""
+    """A node's descents by its weights and table, and its inputs' support. Plain twin: `plain.soft.descents`."""
     count = inputs.shape[1]
     by_weights, by_table = np.zeros_like(weights), np.zeros_like(table)
     support = np.zeros(inputs.shape if further else (0, 0, 0), F)
@@ -177,75 +178,11 @@ def _down(
         if further:
             product(belief, weights_back, told, False)
             _scatter(told, children[position], support)
-    for position in range(len(support)):
-        _centre(support[position])
     return by_weights, by_table, support
 
 
-def suits(network: Network) -> bool:
-    """Whether a network has contrast, soft coincidences, one node a level, and single precision."""
-    is_soft = all(len(level) == 1 for level in network.levels) and network.top.exponents is not None
-    return is_soft and network.contrast is not None and network.top.table.dtype == F
-
-
-@dataclass
-class Level:
-    """What went into a level on the way up, and what came out."""
-
-    inputs: np.ndarray
-    children: np.ndarray
-    weights: np.ndarray
-    table: np.ndarray
-    activations: np.ndarray
-    messages: np.ndarray
-
-
-def _gaussian_weights(coincidences: np.ndarray, sigma: float) -> np.ndarray:
-    """-|x - c|² is 2c·x - |c|², but for a term that all coincidences share: so level 1 is a product too."""
-    centred = coincidences.T - MIDDLE
-    return np.vstack([2 * centred, -np.sum(centred**2, axis=0)]) / sigma**2
-
-
-def feed_forward(network: Network, images: np.ndarray, keep: bool = False) -> list[Level]:
-    """Pass messages up from uint8 images. `keep` the activations if a message is to come down."""
-    pixels = frame(images, network.shape).reshape(len(images), -1).T.astype(F, order="C")
-    inputs = _patches(pixels, network.levels[0][0].children, F(network.contrast), F(UNIT), F(MIDDLE))
-    levels = []
-    for [node] in network.levels:
-        if node.exponents is None:
-            children, weights = np.arange(len(inputs))[:, None], _gaussian_weights(node.coincidences, network.sigma)
-        else:
-            children, weights = node.children, node.exponents
-        weights, table = (np.ascontiguousarray(matrix, F) for matrix in (weights, node.dense_table()))
-        given = inputs, np.ascontiguousarray(children), weights, table
-        activations, messages, inputs = _up(*given, (LEAST_LOG, FLOOR), keep)
-        levels.append(Level(*given, activations, messages))
-    return levels
-
-
-def top_and_below(network: Network, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The messages of the top node, (images, classes), and of the level under it, (images, positions, groups).
-
-    A loop's last few turns run without vectors, and round differently. So the images are padded to a whole number of
-    vectors, and then no image's answer depends on its company.
-    """
-    count = len(images)
-    *_, below, top = feed_forward(network, np.pad(images, [(0, -count % LANES), (0, 0), (0, 0)]))
-    return top.messages[0, :count], below.messages[:, :count].swapaxes(0, 1)
-
-
-def likelihood(levels: list[Level]) -> np.ndarray:
-    """The top node's message, (classes, images)."""
-    return levels[-1].messages[0].T
-
-
-def feed_back(levels: list[Level], error: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Pass a (classes, images) error message down, and give the descents of each level's weights and table."""
-    arrived, found = np.ascontiguousarray(error.T, F)[None], []
-    for depth, level in reversed(list(enumerate(levels))):
-        given = level.inputs, level.children, level.weights, level.table
-        by_weights, by_table, arrived = _down(*given, level.activations, arrived, depth > 0)
-        found.append((by_weights, by_table))
-        if depth:
-            arrived /= levels[depth - 1].messages
-    return found[::-1]
+@kernel(fastmath=True)
+def centre_all(support: np.ndarray) -> None:
+    """Plain twin: `plain.soft.centred`."""
+    for position in range(len(support)):
+        centre(support[position])

@@ -1,12 +1,10 @@
 """Two ways to move a parameter downhill while each column of a table stays a distribution."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.sparse import coo_array
 
 from htmlib.model.kernels import subtract_max
-from htmlib.model.network import Node
+from htmlib.model.network import Node, Parameter
 from htmlib.model.tables import keep_strongest, normalise
 from htmlib.runtime.compiling import kernel
 
@@ -15,17 +13,6 @@ OPENING = 0.05  # the mass that a column with zeros spreads over all its rows, s
 LEAST_LOGIT = -25.0
 EPSILON = 1e-8
 FADING = 0.1, 0.01  # how fast Adam's running mean of the descent, and of its square, forget
-
-
-@dataclass
-class Parameter:
-    """What HSR moves in a node: its whole "table", its present "links" alone, its "coincidences" or "exponents"."""
-
-    node: Node
-    depth: int
-    index: int
-    kind: str
-    rate: float
 
 
 @kernel
@@ -40,6 +27,25 @@ def _step_links(values: np.ndarray, columns: np.ndarray, moved: np.ndarray, coun
         values[k] = moved[k] / total if total > 0 else values[k]
 
 
+def _clipped(moved: np.ndarray, node: Node) -> np.ndarray:
+    np.maximum(moved, 0, out=moved)
+    is_empty = moved.sum(0) == 0
+    if is_empty.any():
+        moved[:, is_empty] = node.dense_table()[:, is_empty]
+    moved /= moved.sum(0)
+    return moved
+
+
+def _thinned(moved: np.ndarray, old: coo_array, percent: float) -> coo_array:
+    kept = keep_strongest(moved, percent / 100)
+    is_empty = np.bincount(kept.col, minlength=old.shape[1]) == 0
+    stays = is_empty[old.col]
+    rows = np.r_[kept.row, old.row[stays]]
+    columns = np.r_[kept.col, old.col[stays]]
+    values = np.r_[kept.data, old.data[stays]]
+    return normalise(coo_array((values, (rows, columns)), old.shape))
+
+
 class PlainSteps:
     """The paper's rule: step, clip at 0, keep each row's strongest `sparse` percent, and renormalise.
 
@@ -47,14 +53,17 @@ class PlainSteps:
     """
 
     def __init__(self, parameter: Parameter, sparse: float | None, anneal: bool) -> None:
-        self.parameter, self.sparse, self.anneal, node = parameter, sparse, anneal, parameter.node
+        self.parameter = parameter
+        self.sparse = sparse
+        self.anneal = anneal
         if parameter.kind == "links":
-            node.table = coo_array(node.table)
+            parameter.node.table = coo_array(parameter.node.table)
 
-    def step(self, descent: np.ndarray, count: int, done: float, pace: float) -> None:
+    def step(self, descent: np.ndarray, count: int, done: float) -> None:
         """Step along the mean of `descent` over `count` images and the node's positions."""
         node, kind = self.parameter.node, self.parameter.kind
-        descent *= pace * (1 - done * self.anneal) * self.parameter.rate / (count * len(node.children))
+        rate = (1 - done * self.anneal) * self.parameter.rate
+        descent *= rate / (count * len(node.children))
         if kind == "coincidences":
             node.coincidences = np.clip(node.coincidences + descent, 0, 255)
         elif kind == "exponents":
@@ -71,16 +80,7 @@ class PlainSteps:
             moved += old
         else:
             moved[old.coords] += old.data
-        if self.sparse is None:
-            empty = np.maximum(moved, 0, out=moved).sum(0) == 0
-            if empty.any():
-                moved[:, empty] = node.dense_table()[:, empty]
-            node.table = np.divide(moved, moved.sum(0), out=moved)
-        else:
-            kept, old = keep_strongest(moved, self.sparse / 100), coo_array(old)
-            stays = np.bincount(kept.col, minlength=node.n_groups)[old.col] == 0
-            links = tuple(np.r_[new, before[stays]] for new, before in zip(kept.coords, old.coords, strict=True))
-            node.table = normalise(coo_array((np.r_[kept.data, old.data[stays]], links), old.shape))
+        node.table = _clipped(moved, node) if self.sparse is None else _thinned(moved, coo_array(old), self.sparse)
 
 
 @kernel(fastmath=True)
@@ -120,22 +120,26 @@ class Adam:
     """
 
     def __init__(self, parameter: Parameter, decay: float = 0.0) -> None:
-        self.parameter, self.decay, self.steps = parameter, decay, 0
+        self.parameter = parameter
+        self.decay = decay
+        self.steps = 0
         node = parameter.node
         if parameter.kind == "table":
             table = node.dense_table()
             table = table if table.all() else (1 - OPENING) * table + OPENING / len(table)
-            node.table, self.values = table.copy(), np.log(table, order="C")
+            node.table = table.copy()
+            self.values = np.log(table, order="C")
         else:
             self.values = np.ascontiguousarray(getattr(node, parameter.kind))
             setattr(node, parameter.kind, self.values)
-        self.mean, self.square = np.zeros((2, self.values.size), self.values.dtype)
+        self.mean = np.zeros_like(self.values).ravel()
+        self.square = np.zeros_like(self.mean)
 
-    def step(self, descent: np.ndarray, count: int, done: float, pace: float) -> None:
+    def step(self, descent: np.ndarray, count: int, done: float) -> None:
         """Step along `descent`, summed over `count` images, when the share `done` of the run is over."""
         table, kind = self.parameter.node.table, self.parameter.kind
         cycle = min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-        rate = pace * self.parameter.rate * cycle
+        rate = self.parameter.rate * cycle
         if kind == "table":
             _through_softmax(table, descent)
         elif kind == "exponents":
