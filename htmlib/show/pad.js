@@ -1,6 +1,8 @@
-// A square to draw on with mouse, pen or finger, and a button to upload a picture.
+// A square to draw on with mouse, pen or finger, and buttons to upload a picture and to clear.
+// Only this side ever wipes the canvas: a busy kernel would do so late, in the middle of the next drawing.
 const MOST_BYTES = 4e6; // a message of over 10 MB would cut the browser off from the kernel
 const SHRUNK_SIDE = 1280;
+const SIDE = 240, PEN = 18; // in pixels
 
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -15,29 +17,41 @@ async function sendable(file) {
   return (await new Promise((done) => small.toBlob(done))).arrayBuffer();
 }
 
-function uploader(model) {
+function button(textContent, onclick) {
+  const made = element("button", { textContent, onclick, className: "jupyter-button widget-button" });
+  made.style.cssText = `display:block;width:${SIDE + 2}px;margin:4px 0`;
+  return made;
+}
+
+function uploader(model, wipe) {
   const chooser = element("input", { type: "file", accept: "image/*", hidden: true });
-  const button = element("button", { textContent: "Upload a picture", className: "jupyter-button widget-button" });
-  button.style.cssText = "display:block;width:242px;margin:4px 0";
-  button.onclick = () => chooser.click();
   chooser.onchange = async () => {
     const [file] = chooser.files;
     if (!file) return;
     const contents = await sendable(file).then((content) => [content], () => []);
-    model.send({ name: file.name }, undefined, contents);
+    wipe();
+    model.send({ drawing: "", name: file.name }, undefined, contents);
     chooser.value = ""; // so that choosing the same file again is a change
   };
-  return [chooser, button];
+  return [chooser, button("Upload a picture", () => chooser.click())];
 }
 
 // Each finished stroke sends the whole picture as a PNG.
 function drawingPad(model) {
-  const canvas = element("canvas", { width: 240, height: 240, className: "htmlib-pad" });
+  const canvas = element("canvas", { width: SIDE, height: SIDE, className: "htmlib-pad" });
   canvas.style.cssText = "border:1px solid #888;background:#fff;touch-action:none;cursor:crosshair";
   canvas.setAttribute("aria-label", "Draw one character here");
-  const pen = Object.assign(canvas.getContext("2d"), { lineWidth: 18, lineCap: "round", lineJoin: "round" });
+  const pen = Object.assign(canvas.getContext("2d"), { lineWidth: PEN, lineCap: "round", lineJoin: "round" });
   let last = null;
 
+  // A line of no length leaves no ink, so a stroke starts with a dot.
+  function press(event) {
+    canvas.setPointerCapture(event.pointerId);
+    last = [event.offsetX, event.offsetY];
+    pen.beginPath();
+    pen.arc(...last, PEN / 2, 0, 2 * Math.PI);
+    pen.fill();
+  }
   function drawTo(event) {
     pen.beginPath();
     pen.moveTo(...last);
@@ -48,18 +62,25 @@ function drawingPad(model) {
   function lift() {
     if (!last) return;
     last = null;
-    model.set("drawing", canvas.toDataURL("image/png").split(",")[1]);
-    model.save_changes();
+    model.send({ drawing: canvas.toDataURL("image/png").split(",")[1] });
   }
-  canvas.onpointerdown = (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    last = [event.offsetX, event.offsetY];
-    drawTo(event);
-  };
+  canvas.onpointerdown = press;
   canvas.onpointermove = (event) => last && drawTo(event);
   canvas.onpointerup = canvas.onpointercancel = lift;
-  model.on("change:drawing", () => model.get("drawing") || pen.clearRect(0, 0, canvas.width, canvas.height));
+
+  const kept = model.get("drawing"); // the kernel has it after a reload of the page
+  if (kept) element("img", { src: `data:image/png;base64,${kept}`, onload: ({ target }) => pen.drawImage(target, 0, 0) });
   return canvas;
 }
 
-export default { render: ({ model, el }) => el.append(drawingPad(model), ...uploader(model)) };
+function render({ model, el }) {
+  const canvas = drawingPad(model);
+  const wipe = () => canvas.getContext("2d").clearRect(0, 0, SIDE, SIDE);
+  const clear = button("Clear", () => {
+    wipe();
+    model.send({ drawing: "" });
+  });
+  el.append(canvas, clear, ...uploader(model, wipe));
+}
+
+export default { render };

@@ -2,7 +2,6 @@
 
 import base64
 import html
-import io
 import os
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -19,7 +18,6 @@ from matplotlib.figure import Figure
 from htmlib.data.dataset import Dataset
 from htmlib.data.loading import load_dataset
 from htmlib.data.messages import listed
-from htmlib.data.pictures import Reader
 from htmlib.imaging import rescale
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.show.corrections import Corrections
@@ -32,9 +30,10 @@ MOST_BARS = 10
 
 
 class Pad(anywidget.AnyWidget):
-    """A canvas whose `drawing` is a PNG in base 64; setting it to nothing wipes the canvas.
+    """A canvas whose `drawing` is a PNG in base 64, or nothing once it is cleared.
 
-    An upload arrives as a message with the file's name, and with its content unless that could not be sent.
+    The browser reports in messages, since they keep their order among clicks while the kernel is busy, and changes of
+    a trait do not. An upload's message has the file's name, and its content unless that could not be sent.
     """
 
     _esm = Path(__file__).with_name("pad.js").read_text(encoding="utf-8")
@@ -99,28 +98,28 @@ class Playground(View):
     """
 
     def __init__(self, model: HierarchicalHTM, keep: str | os.PathLike | None = None) -> None:
-        self.model, self.reader, self.corrections = model, Reader(like=model), Corrections(model, keep)
-        self.image, self.is_empty = np.zeros(model.image_shape_), True
+        self.model, self.corrections = model, Corrections(model, keep)
+        self.picture = b""  # the content of the file in view
         self.axes, self.pad = panels(size=(2.3, 2.4))[1], Pad()
-        self.clear = _button("Clear", "eraser", self._wipe)
         self.teach = _button("Learn it", "check", self._learn)
         self.undo = _button("Undo", "undo", lambda: self._change(self.corrections.undo))
+        self.redo = _button("Redo", "repeat", lambda: self._change(self.corrections.redo))
         self.forget = _button("Forget all", "trash", lambda: self._change(self.corrections.clear))
         self.label, self.count = choice("It is really", []), ipw.Label()
         self.new_class = ipw.Text(description="or a new class", placeholder="its name")
         self.new_class.style.description_width = "initial"
         self.bars = ipw.HTML(layout=ipw.Layout(width="260px"))
         self.view = Live(self._draw)
-        self.view.layout.width = self.clear.layout.width = "240px"
+        self.view.layout.width = "240px"
         self.pad.observe(self._drawn, "drawing")
-        self.pad.on_msg(self._uploaded)
+        self.pad.on_msg(self._received)
         for control in self.label, self.new_class:
             control.layout.width = "240px"
             control.observe(self._named, "value")
         rows = (
-            [ipw.VBox([self.pad, self.clear]), self.view, self.bars],
+            [self.pad, self.view, self.bars],
             [self.label, self.new_class, self.teach],
-            [self.undo, self.forget, self.count],
+            [self.undo, self.redo, self.forget, self.count],
         )
         super().__init__([ipw.HBox(row, layout=ipw.Layout(flex_flow="row wrap")) for row in rows])
 
@@ -138,62 +137,61 @@ class Playground(View):
         self._enable()
 
     def _enable(self) -> None:
-        self.teach.disabled = self.is_empty or self.truth is None
+        self.teach.disabled = not self.picture or self.truth is None
         self.forget.disabled = not len(self.corrections)
-        self.undo.disabled = not len(self.corrections) and not self.corrections.cleared
+        self.undo.disabled = not self.corrections.history.done
+        self.redo.disabled = not self.corrections.history.undone
         self.count.value = f"Corrections kept: {len(self.corrections)}"
 
     def _draw(self) -> tuple[Figure, str]:
-        model, image = self.model, self.image[None]
+        model = self.model
         self.label.value = None  # chosen for one picture, whereas a typed name serves a few drawings
         self.label.options = model.classes_.tolist()
         self._enable()
-        seen = np.zeros_like(image) if self.is_empty else rescale(image, model.pixel_range_)
-        draw_tiles(redraw(self.axes), seen, 1, "What the model saw")
-        if self.is_empty:
+        if not self.picture:
+            draw_tiles(redraw(self.axes), np.zeros((1, *model.image_shape_)), 1, "What the model saw")
             self.bars.value = ""
             return self.axes.figure, "Draw one character, or upload a picture of one."
+        image = self.corrections.image_of(self.picture)[None]
+        draw_tiles(redraw(self.axes), rescale(image, model.pixel_range_), 1, "What the model saw")
         beliefs = model.predict_proba(image)[0]
         self.bars.value = belief_bars(model.classes_, beliefs)
         return self.axes.figure, f"I read {model.classes_[beliefs.argmax()]}"
 
-    def _show(self, image: np.ndarray, is_empty: bool = False) -> None:
-        self.image, self.is_empty = image, is_empty
+    def _show(self, picture: bytes) -> None:
+        self.picture = picture
         self.view.refresh()
 
     def read(self, picture: bytes, name: str) -> None:
         """Show the model a picture file's content."""
-        file: Any = io.BytesIO(picture)
-        file.name = name
         try:
-            self._show(self.reader(file))
+            self.corrections.image_of(picture, name)
         except ValueError as error:
-            self._refuse(str(error))
+            return self._refuse(str(error))
+        self._show(picture)
 
     def _refuse(self, reason: str) -> None:
-        self._wipe()
+        self._show(b"")
         self.view.say(reason)
 
     def _drawn(self, change: Any) -> None:
         if change.new:
             self.read(base64.b64decode(change.new), "The drawing")
 
-    def _uploaded(self, _: Pad, message: dict, contents: list) -> None:
-        self.pad.drawing = ""
+    def _received(self, _: Pad, message: dict, contents: list) -> None:
+        self.pad.drawing = message["drawing"]
         if contents:
             self.read(bytes(contents[0]), message["name"])
-        else:
+        elif "name" in message:
             self._refuse(
                 f"{message['name']} is too large to send, and the browser cannot shrink it. Try a JPEG or PNG."
             )
-
-    def _wipe(self) -> None:
-        self.pad.drawing = ""
-        self._show(np.zeros_like(self.image), is_empty=True)
+        elif not message["drawing"]:
+            self._show(b"")
 
     def _learn(self) -> None:
         if not self.teach.disabled:
-            self._change(lambda: self.corrections.add(self.image, self.truth))
+            self._change(lambda: self.corrections.add(self.picture, self.truth))
 
     def _change(self, action: Callable[[], None]) -> None:
         self.view.say("Learning…")
@@ -201,7 +199,7 @@ class Playground(View):
             action()
         except (OSError, ValueError) as error:  # a callback's exception would only reach the log
             return self.view.say(str(error))
-        self._show(self.image, self.is_empty)
+        self.view.refresh()
 
 
 def _button(text: str, icon: str, action: Callable[[], None]) -> ipw.Button:

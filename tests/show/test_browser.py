@@ -72,7 +72,7 @@ def large_photograph(strokes, path):
     return path
 
 
-def test_a_slider_works_and_the_playground_reads_drawings_and_uploads(run_all, tmp_path):
+def test_a_slider_redraws_its_picture(run_all):
     page = run_all("03")
     picture = page.locator("img.widget-image")
     caption = page.locator(".widget-html pre")
@@ -83,24 +83,91 @@ def test_a_slider_works_and_the_playground_reads_drawings_and_uploads(run_all, t
     assert picture.screenshot() != before
     page.close()
 
+
+@pytest.fixture(scope="module")
+def playground(run_all):
     page = run_all("12")
-    answer, chooser = page.locator(".widget-html pre").first, page.locator(".jupyter-widgets input[type=file]").first
+    page.locator("canvas.htmlib-pad").nth(1).wait_for()
+    return page
 
-    def wait_for(words):
-        expect(answer).to_contain_text(words, timeout=PATIENCE)
 
+@pytest.fixture
+def page(playground):
+    """The playground with its pad cleared."""
+    press(playground, "Clear")
+    wait_for(playground, "Draw one character")
+    return playground
+
+
+def press(page, name, times=1):
+    page.get_by_role("button", name=name).first.click(click_count=times)
+
+
+def wait_for(page, words):
+    expect(page.locator(".widget-html pre").first).to_contain_text(words, timeout=PATIENCE)
+
+
+def wait_for_count(page, count):
+    expect(page.get_by_text("Corrections kept").first).to_have_text(f"Corrections kept: {count}", timeout=PATIENCE)
+
+
+def is_inked(page, x, y):
+    ink = "(pad, [x, y]) => pad.getContext('2d').getImageData(x, y, 1, 1).data[3] > 0"
+    return page.locator("canvas.htmlib-pad").first.evaluate(ink, [x, y])
+
+
+def test_a_tap_leaves_a_dot_that_the_model_sees(page):
+    seen = page.locator("img.widget-image").first
+    draw(page, [[(120, 110), (120, 210)]])
+    wait_for(page, "I read")
+    before = seen.get_attribute("src")
+    draw(page, [[(120, 50)]])
+    assert is_inked(page, 120, 50)
+    expect(seen).not_to_have_attribute("src", before, timeout=PATIENCE)
+
+
+def test_a_reload_keeps_the_drawing_beside_its_answer(page):
     draw(page, EUROPEAN[7])
-    wait_for("I read 7")
+    wait_for(page, "I read 7")
+    page.reload()
+    wait_for(page, "I read 7")
+    assert is_inked(page, *EUROPEAN[7][0][0])
+
+
+def test_hasty_clicks_lose_nothing_and_double_nothing(page):
+    page.get_by_placeholder("its name").first.fill("corner")
+    corners = [[[(60, 40), (60 + lean, 200), (190, 200)]] for lean in (0, 20)]
+    for corner in corners:  # none of this waits for the kernel, which is learning
+        draw(page, corner)
+        press(page, "Learn it", times=2)
+        press(page, "Clear")
+        assert not is_inked(page, 190, 200)
+    draw(page, EUROPEAN[7])
+    wait_for(page, "I read 7")
+    wait_for_count(page, 2)
+    assert is_inked(page, *EUROPEAN[7][0][0])
+
+    press(page, "Forget all", times=2)
+    wait_for_count(page, 0)
+    page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    press(page, "Undo")
+    wait_for_count(page, 2)
+    press(page, "Forget all")
+    wait_for_count(page, 0)
+
+
+def test_uploads_are_read_and_the_pad_fits_a_phone(page, tmp_path):
+    chooser = page.locator(".jupyter-widgets input[type=file]").first
     photograph = large_photograph(EUROPEAN[3], tmp_path / "three.png")
     for _ in ("once", "and the same file again"):
         chooser.set_input_files(photograph)
-        wait_for("I read 3")
-        page.get_by_role("button", name="Clear").first.click()
-        wait_for("Draw one character")
+        wait_for(page, "I read 3")
+        press(page, "Clear")
+        wait_for(page, "Draw one character")
         assert not chooser.input_value()
     (tmp_path / "noise.png").write_bytes(bytes(5_000_000))
     chooser.set_input_files(tmp_path / "noise.png")
-    wait_for("noise.png is too large")
+    wait_for(page, "noise.png is too large")
 
     page.evaluate("void jupyterapp.shell.collapseLeft()")
     page.set_viewport_size({"width": 390, "height": 9000})

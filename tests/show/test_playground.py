@@ -46,8 +46,8 @@ def test_correct_clear_and_a_file_that_is_no_picture(deep_model):
     board.label.value = 1
     board.teach.click()
     assert says(board, 1)
-    board.clear.click()
-    assert board.teach.disabled and not board.image.any()
+    board._received(board.pad, {"drawing": ""}, [])
+    assert board.teach.disabled and "Draw one" in board.view.caption.value
     board.read(b"text", "<b>.png")
     assert "&lt;b&gt;.png is not a readable picture" in board.view.caption.value and not board.bars.value
 
@@ -91,13 +91,21 @@ def test_a_new_class_is_learned_kept_and_undone(deep_model, digits, tmp_path):
     assert np.array_equal(*(model.predict_proba(digits.test.images) for model in (again.model, deep_model)))
 
 
-def test_corrections_without_classes_are_read_and_another_models_are_refused(deep_model, few, tmp_path):
-    np.savez(keep := tmp_path / "corrections.npz", images=few.images[:1], labels=["3"])
-    assert len(Playground(copy.deepcopy(deep_model), keep).corrections) == 1
-    for other in ({"labels": ["cat"]}, {"labels": ["3"], "classes": ["3", "cat"]}):
-        np.savez(keep, images=few.images[:1], **other)
-        with pytest.raises(ValueError, match="another model"):
-            Playground(copy.deepcopy(deep_model), keep)
+def test_double_clicks_lose_and_double_nothing_and_undo_outlasts_the_kernel(deep_model, tmp_path):
+    board = board_for(copy.deepcopy(deep_model), keep := tmp_path / "corrections.npz")
+    board.new_class.value = "hook"
+    for button, kept in [(board.teach, 1), (board.forget, 0)]:
+        button.click()
+        button.click()
+        assert len(board.corrections) == kept
+    again = board_for(copy.deepcopy(deep_model), keep)
+    assert says(again, 7) and not again.undo.disabled
+    again.undo.click()
+    assert says(again, "hook")
+    again.undo.click()
+    assert says(again, 7) and again.undo.disabled
+    again.redo.click()
+    assert says(again, "hook")
 
 
 @pytest.mark.filterwarnings("error")  # matplotlib warns of a letter that it lacks, and of a layout that collapses
