@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import htmlib
-from htmlib.data.formats import Layout
+from htmlib.data.formats import CHANNEL_ORDERS, Layout
 from htmlib.data.own.parts import Part
 from htmlib.data.own.reading import read_clips, read_to_classify
 from htmlib.data.pictures import Reader
@@ -69,7 +69,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _layout(arguments: argparse.Namespace) -> Layout:
-    return Layout(arguments.label_column, arguments.width, arguments.first_index)
+    return Layout(arguments.label_column, arguments.width, arguments.first_index, arguments.channels)
 
 
 def _answers(model: htmlib.SingleLevelHTM | htmlib.HierarchicalHTM, images: list[np.ndarray]) -> list[list[str]]:
@@ -82,8 +82,10 @@ def _predict(arguments: argparse.Namespace) -> None:
     model = htmlib.load_model(arguments.model)
     model.knows_faint_ = True  # the reader brings every picture to the model's scale
     reader, layout, faults = Reader(like=model), _layout(arguments), []
-    if model.image_shape_[0] != model.image_shape_[1] and min(model.image_shape_) > 1 and not layout.width:
-        layout = replace(layout, width=model.image_shape_[1])
+    height, width = model.preparation_.shape
+    has_its_channels = bool(layout.channels) == (model.preparation_.channels == 3)
+    if height != width and min(height, width) > 1 and has_its_channels:
+        layout = replace(layout, width=layout.width or width)
 
     def attempt(action: Callable, *inputs: Any) -> Any:
         try:
@@ -159,6 +161,7 @@ def _parser() -> argparse.ArgumentParser:
     unsaid.add_argument("--label-column", metavar="NAME|N", help="a table's label column, by name or counted from 1")
     unsaid.add_argument("--width", type=int, metavar="PIXELS", help="the width of images that are stored as flat rows")
     unsaid.add_argument("--first-index", type=int, choices=(0, 1), help="the index of a LIBSVM file's first pixel")
+    unsaid.add_argument("--channels", choices=CHANNEL_ORDERS, help="where flat rows in colour have their channels")
 
     train = commands.add_parser(
         "train",

@@ -38,6 +38,8 @@ def some(items: np.ndarray, most: int) -> np.ndarray:
 
 def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """One image in another shape, as floats: each new pixel is the mean of the area that it covers."""
+    if image.ndim == 3:
+        return np.dstack([resize(channel, shape) for channel in np.moveaxis(image, 2, 0)])
     return np.asarray(Image.fromarray(image.astype(np.float32)).resize((shape[1], shape[0]), Image.Resampling.BOX))
 
 

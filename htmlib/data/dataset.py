@@ -2,10 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+
+from htmlib.imaging import some, to_bytes
+from htmlib.preparing.colour import choose_weights, to_grey
+from htmlib.preparing.tones import Tones
 
 TITLES = {
     "usps": "USPS",
@@ -15,6 +19,7 @@ TITLES = {
     "coil20": "COIL-20",
     "cifar10": "CIFAR-10",
 }
+MEASURED = 100  # training images, to choose how colour becomes grey
 
 
 def short_digest(*parts: str) -> str:
@@ -29,7 +34,10 @@ def fingerprints(images: Iterable[np.ndarray]) -> np.ndarray:
 
 @dataclass(frozen=True, repr=False)
 class Split:
-    """Images, uint8 (n, height, width) with ink bright on 0, their labels, and which are known defects."""
+    """Images, their labels, and which are known defects.
+
+    The images are uint8: (n, height, width) with ink bright on 0, or (n, height, width, 3) in colour.
+    """
 
     images: np.ndarray
     labels: np.ndarray
@@ -125,6 +133,24 @@ class Dataset:
     def validation(self, share: float = 0.2) -> "Dataset":
         """The training set alone, with a seeded part of it in the place of the test set."""
         return Dataset(f"{self.name}-validation", *self.train.divide(share), self.note, self.distortion)
+
+    def grey(self) -> "Dataset":
+        """The same data in grey, as the papers' networks read it. A plain light ground turns dark."""
+        if self.train.images.ndim == 3:
+            return self
+        examples = list(some(self.train.images, MEASURED))
+        weights = choose_weights(examples)
+        tones = Tones.like(np.array([to_grey(image, weights) for image in examples]))
+        has_light_ground = tones and tones.ground > tones.peak
+
+        def in_grey(split: Split) -> Split:
+            images = np.empty(split.images.shape[:3], np.uint8)
+            for index, image in enumerate(split.images):
+                images[index] = to_bytes(to_grey(image, weights))
+            return replace(split, images=255 - images if has_light_ground else images)
+
+        note = f"{self.note} Here the pictures are read in grey.".strip()
+        return Dataset(self.name, in_grey(self.train), in_grey(self.test), note, self.distortion)
 
     def digest(self) -> str:
         """A short name for exactly these images and labels."""

@@ -15,6 +15,7 @@ from htmlib.imaging import MAX_SIDE
 MAX_BYTES = 2**29  # of a file, once unpacked
 MAX_IMAGES = 200_000
 MAX_PIXELS = 2**28  # of all images together
+CHANNEL_ORDERS = "first", "last"  # in a flat row: plane after plane, or pixel after pixel
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 
 
@@ -25,12 +26,15 @@ class Layout:
     label_column: str | int | None = None
     width: int | None = None
     first_index: int | None = None
+    channels: str | None = None
 
     def __post_init__(self) -> None:
         if self.width is not None and not 2 <= self.width <= MAX_SIDE:
             raise ValueError(f"width must be from 2 to {MAX_SIDE}; got {self.width}.")
         if self.first_index not in (None, 0, 1):
             raise ValueError(f"first_index must be 0 or 1; got {self.first_index}.")
+        if self.channels not in (None, *CHANNEL_ORDERS):
+            raise ValueError(f"channels must be 'first' or 'last'; got {self.channels!r}.")
 
 
 def check_size(count: int, height: int, width: int) -> None:

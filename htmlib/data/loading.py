@@ -56,17 +56,19 @@ def load_dataset(
     label_column: str | int | None = None,
     width: int | None = None,
     first_index: int | None = None,
+    channels: str | None = None,
 ) -> Dataset:
-    """Load a data set as uint8 images (n, height, width), ink bright on 0, and their labels.
+    """Load a data set as uint8 images and their labels.
 
+    Grey images are (n, height, width) with ink bright on 0, and colour ones (n, height, width, 3).
     The `note` of your own data says what was chosen, and what was passed over.
 
     Parameters
     ----------
     source : str or path
-        "usps", "mnist", "fashion" or "coil20", read from `HTMLIB_DATA` and downloaded if missing; "digits" or
-        "sdigit", which need no network; "auto", which is USPS if it can be had and otherwise digits; or the path of a
-        folder of class folders, or of a `.npz`, IDX, LIBSVM, CSV or text file.
+        "usps", "mnist", "fashion", "cifar10" or "coil20", read from `HTMLIB_DATA` and downloaded if missing; "digits"
+        or "sdigit", which need no network; "auto", which is USPS if it can be had and otherwise digits; or the path of
+        a folder of class folders, or of a `.npz`, IDX, LIBSVM, CSV or text file.
     size : int, optional
         The longer side of the images, up to 64. By default it is chosen to suit the pictures.
     framing : {"auto", "mark", "whole"}
@@ -79,13 +81,15 @@ def load_dataset(
         Of images that are stored as flat rows.
     first_index : {0, 1}, optional
         Of a LIBSVM file: the index of the first pixel.
+    channels : {"first", "last"}, optional
+        Of colour images that are stored as flat rows: all the red, green and blue in turn, or three values a pixel.
 
     Examples
     --------
     >>> load_dataset("digits").train.images.shape
     (1258, 16, 16)
     """
-    layout = Layout(label_column, width, first_index)
+    layout = Layout(label_column, width, first_index, channels)
     if framing not in FRAMINGS:
         raise ValueError(f"There is no framing {framing!r}; choose from {', '.join(FRAMINGS)}.")
     if distortion is not None and not 0 <= distortion < np.inf:

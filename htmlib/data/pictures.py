@@ -108,11 +108,13 @@ class Reader:
             self.preparation = like.preparation_
         elif known := preparation_of(like):
             self.preparation = known
-        elif np.ndim(like) == 3:
+        elif np.ndim(like) == 3 or np.shape(like)[3:] == (3,):
             self.pixel_range = customary_range(float(np.min(like)), float(np.max(like)))
             self.preparation = choosing.like(rescale(np.asarray(like), self.pixel_range), levels=self.pixel_range)
         else:
-            raise ValueError("like must be a fitted model, or images shaped (n, height, width).")
+            raise ValueError(
+                "like must be a fitted model, or images shaped (n, height, width) or (n, height, width, 3)."
+            )
 
     def __call__(self, picture: Picture) -> np.ndarray:
         return self.prepare(read_pixels(picture), _name(picture))
@@ -127,7 +129,7 @@ class Reader:
 
 
 def read_image(picture: Picture, size: int = 16, like: Any = None) -> np.ndarray:
-    """Read a picture as a small grey image. By default that is one mark, as uint8 with its ink bright on 0.
+    """Read a picture as a small image. By default that is one grey mark, as uint8 with its ink bright on 0.
 
     Parameters
     ----------
@@ -135,8 +137,8 @@ def read_image(picture: Picture, size: int = 16, like: Any = None) -> np.ndarray
         Dark on light or light on dark; colour, transparent or 16-bit; of any size, with the mark anywhere.
     size : int
         The side of the result. At 28 it is framed as MNIST frames digits, and otherwise as USPS does.
-    like : fitted model or (n, height, width) array, optional
+    like : fitted model or stack of images, optional
         In place of `size`, prepare it as the model's training images were, or as these images are. The result
-        has their size, framing, polarity and scale, so that `model.predict(image[None])` can read it.
+        has their size, channels, framing, polarity and scale, so that `model.predict(image[None])` can read it.
     """
     return Reader(size, like)(picture)

@@ -1,16 +1,17 @@
-"""Choosing a `Preparation` from training pictures: their size, their scale, and whether they are marks."""
+"""Choosing a `Preparation` from training pictures: their size, scale and colour, and whether they are marks."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
 from htmlib.imaging import MAX_SIDE, rescale, resize
 from htmlib.preparing import marks
+from htmlib.preparing.colour import choose_weights, has_colour, to_grey, with_channels
 from htmlib.preparing.framing import Framing
-from htmlib.preparing.grey import choose_weights, to_grey
 from htmlib.preparing.measures import placement
 from htmlib.preparing.photographs.ink import find_ink
 from htmlib.preparing.preparation import Preparation
@@ -39,7 +40,9 @@ def sample(labels: np.ndarray) -> np.ndarray:
 
 def like(images: np.ndarray, labels: np.ndarray | None = None, levels: Range = (0.0, 255.0)) -> Preparation:
     """The preparation that makes pictures look like these uint8 images, and leaves alone those that already do."""
-    shape = images.shape[1:]
+    shape = images.shape[1:3]
+    if images.ndim == 4:
+        return Preparation(shape, levels, channels=3)
     labels = np.zeros(len(images)) if labels is None else labels
     chosen = sample(labels)
     tones = Tones.like(images[chosen])
@@ -74,44 +77,88 @@ def _cropping(inks: marks.Inks, size: int | None) -> Preparation:
     return Preparation(framing.shape, framing=framing)
 
 
+@dataclass
+class _Sample:
+    """Some training pictures with their labels, the shape in which they stay whole, and the marks found in them."""
+
+    pictures: Sequence[np.ndarray]
+    labels: np.ndarray
+    shape: tuple[int, ...]
+    is_ready: bool
+
+    @cached_property
+    def _found(self) -> list[np.ndarray | None]:
+        return thread_map(find_ink, self.pictures, -1)
+
+    @property
+    def has_ink(self) -> np.ndarray:
+        return np.array([ink is not None for ink in self._found])
+
+    @property
+    def inks(self) -> list[np.ndarray]:
+        return [ink for ink in self._found if ink is not None]
+
+    @property
+    def inked(self) -> list[np.ndarray]:
+        """The pictures that the `inks` were found in."""
+        return list(compress(self.pictures, self.has_ink))
+
+    @property
+    def whole_kind(self) -> str:
+        return "ready" if self.is_ready else "scenes"
+
+
+def _choose_in_grey(seen: _Sample, size: int | None, framing: str) -> tuple[Preparation, str]:
+    weights = choose_weights(seen.pictures)
+    greys = np.array([resize(to_grey(picture, weights), seen.shape) for picture in seen.pictures])
+    levels = choose_levels(greys)
+    as_they_are = replace(like(rescale(greys, levels), seen.labels, levels), grey=weights)
+    whole = replace(as_they_are, framing=None, placements=None)
+    if framing == "whole":
+        return whole, seen.whole_kind
+    has_small_marks = as_they_are.framing and as_they_are.framing.extent < SMALL_MARK * max(seen.shape)
+    needs_no_search = as_they_are.tones or min(seen.shape) < LEAST_CROPPED
+    if framing == "auto" and seen.is_ready and needs_no_search and not has_small_marks:
+        return as_they_are, "ready"
+
+    inks, classes = seen.inks, seen.labels[seen.has_ink]
+    if framing == "mark":
+        if not inks:
+            raise ValueError("no ink stands out in its pictures; choose the framing 'whole'")
+        return _cropping(inks, size), "marks"
+    if seen.has_ink.mean() < INKED or set(classes) != set(seen.labels):
+        return whole, seen.whole_kind
+    explained = list(map(marks.explained, seen.inked, inks))
+    are_plainly_marks = marks.are_strokes(inks) and not seen.is_ready and np.median(explained) > EXPLAINED
+    if marks.place_tells_class(inks, classes) and (are_plainly_marks or as_they_are.tones):
+        return whole, "places"
+    cropped = marks.neighbours_agree(marks.shapes_of(inks), classes)
+    uncropped = marks.neighbours_agree(greys, seen.labels)
+    needed_lead = -marks.LEAD if are_plainly_marks else marks.LEAD / 2
+    if has_small_marks or cropped > uncropped + needed_lead:
+        return _cropping(inks, size), "marks"
+    return whole, seen.whole_kind
+
+
 def choose(
     pictures: Sequence[np.ndarray], labels: np.ndarray, size: int | None = None, framing: str = "auto"
 ) -> tuple[Preparation, str]:
     """A preparation for a `sample` of training pictures, and the kind of picture that they were found to be.
 
     The kinds are "ready", for small ones of one size; "marks"; "places", for marks whose place or size is their
-    class; and "scenes", for all else.
+    class; and "scenes", for all else. Colour is kept, except in marks whose ink colour says nothing of their class.
     """
-    shape, is_ready = _whole_shape(pictures, size)
-    weights = choose_weights(pictures)
-    greys = np.array([resize(to_grey(picture, weights), shape) for picture in pictures])
-    levels = choose_levels(greys)
-    as_they_are = replace(like(rescale(greys, levels), labels, levels), grey=weights)
-    whole = replace(as_they_are, framing=None, placements=None)
-    uncropped_kind = "ready" if is_ready else "scenes"
-    if framing == "whole":
-        return whole, uncropped_kind
-    has_small_marks = as_they_are.framing and as_they_are.framing.extent < SMALL_MARK * max(shape)
-    needs_no_search = as_they_are.tones or min(shape) < LEAST_CROPPED
-    if framing == "auto" and is_ready and needs_no_search and not has_small_marks:
-        return as_they_are, "ready"
-
-    found = thread_map(find_ink, pictures, -1)
-    has_ink = np.array([ink is not None for ink in found])
-    inks = list(compress(found, has_ink))
-    if framing == "mark":
-        if not inks:
-            raise ValueError("no ink stands out in its pictures; choose the framing 'whole'")
-        return _cropping(inks, size), "marks"
-    if has_ink.mean() < INKED or set(labels[has_ink]) != set(labels):
-        return whole, uncropped_kind
-    explained = list(map(marks.explained, compress(pictures, has_ink), inks))
-    are_plainly_marks = marks.are_strokes(inks) and not is_ready and np.median(explained) > EXPLAINED
-    if marks.place_tells_class(inks, labels[has_ink]) and (are_plainly_marks or as_they_are.tones):
-        return whole, "places"
-    cropped = marks.neighbours_agree(marks.shapes_of(inks), labels[has_ink])
-    uncropped = marks.neighbours_agree(greys, labels)
-    needed_lead = -marks.LEAD if are_plainly_marks else marks.LEAD / 2
-    if has_small_marks or cropped > uncropped + needed_lead:
-        return _cropping(inks, size), "marks"
-    return whole, uncropped_kind
+    seen = _Sample(pictures, labels, *_whole_shape(pictures, size))
+    if not any(map(has_colour, pictures)):
+        return _choose_in_grey(seen, size, framing)
+    images = np.concatenate([with_channels(resize(picture, seen.shape)[None], 3) for picture in pictures])
+    whole = Preparation(seen.shape, choose_levels(images), channels=3)
+    grey, kind = _choose_in_grey(seen, size, framing)
+    are_marks = (grey.framing or kind == "places") and seen.inks
+    if not are_marks:
+        return whole, kind
+    if framing != "mark" and marks.are_motley(seen.inked, seen.inks):  # a cropped mark has one colour
+        return whole, seen.whole_kind
+    if not marks.colour_tells_class(seen.inked, seen.inks, seen.labels[seen.has_ink]):
+        return grey, kind
+    return (replace(whole, shape=grey.shape, framing=grey.framing) if grey.crops else whole), kind

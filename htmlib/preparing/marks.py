@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
+from scipy.special import fdtrc
 
 from htmlib.imaging import crop_to_ink
+from htmlib.preparing.colour import choose_weights, pen_and_paper, to_grey
 from htmlib.preparing.framing import TRACE, Framing
-from htmlib.preparing.grey import choose_weights, to_grey
 from htmlib.preparing.measures import placement, stroke_width, thickness
 
 Inks = Sequence[np.ndarray] | np.ndarray
@@ -22,6 +23,9 @@ LEAD = 0.15  # in nearest-neighbour accuracy, for one view of the marks to count
 SAME_PLACE = 0.06  # of the picture; places that scatter less tell nothing
 PLACE_UNIT = 0.15  # of the picture; a move so far weighs as much as the usual difference in shape
 LEAST_SHAPE_UNIT = 0.5  # so that the noise in equal shapes is not magnified
+SAME_TINT = 0.1  # tints that lie closer are of one pen; blue and black on white lie about 0.25 apart
+MOTLEY = 0.3  # the scatter of tints in a mark of several colours
+CHANCE = 0.001  # classes differ in tint if pens that were dealt out at random would differ so much less often
 
 
 def neighbours_agree(features: np.ndarray, labels: np.ndarray) -> float:
@@ -74,3 +78,33 @@ def place_tells_class(inks: Inks, labels: np.ndarray) -> bool:
     shape_unit = max(shapes.var(0).sum() ** 0.5, LEAST_SHAPE_UNIT)
     both = np.c_[shapes / shape_unit, places / PLACE_UNIT]
     return neighbours_agree(both, labels) > neighbours_agree(shapes, labels) + LEAD
+
+
+def _tints(picture: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """For each pixel of a mark, its hue against the paper, whatever its strength. Black on white has a tint of 0."""
+    pen, paper = pen_and_paper(picture, ink)
+    change = pen - paper
+    strength = np.linalg.norm(change, axis=1).mean()
+    return (change - change.mean(1, keepdims=True)) / (strength or 1)
+
+
+def are_motley(pictures: Sequence[np.ndarray], inks: Inks) -> bool:
+    """Whether many of the marks have several colours each, as no pen gives them."""
+    scatters = [np.linalg.norm(tints.std(0)) for tints in map(_tints, pictures, inks)]
+    return bool(np.quantile(scatters, MOST) > MOTLEY)
+
+
+def colour_tells_class(pictures: Sequence[np.ndarray], inks: Inks, labels: np.ndarray) -> bool:
+    """Whether the classes differ in the colour of their ink, by an analysis of variance."""
+    tints = np.array([pixels.mean(0) for pixels in map(_tints, pictures, inks)])
+    classes, numbers = np.unique(labels, return_inverse=True)
+    usual = np.array([tints[labels == label].mean(0) for label in classes])
+    if pdist(usual).max(initial=0) < SAME_TINT:
+        return False
+    between = np.sum((usual[numbers] - tints.mean(0)) ** 2)
+    within = np.sum((tints - usual[numbers]) ** 2)
+    if within <= SAME_TINT**2 * between:  # each class has a pen of its own, which even one picture a class shows
+        return True
+    freedoms = len(classes) - 1, len(labels) - len(classes)
+    ratio = (between / freedoms[0]) / (within / freedoms[1])
+    return bool(fdtrc(*freedoms, ratio) < CHANCE)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from htmlib.imaging import resize, to_bytes
+from htmlib.preparing.colour import MEAN, Weights, pen_and_paper, with_channels
 from htmlib.preparing.framing import Framing
-from htmlib.preparing.grey import MEAN, Weights, to_grey
 from htmlib.preparing.measures import placement
 from htmlib.preparing.photographs.ink import find_ink
 from htmlib.preparing.tones import Range, Tones, customary_range
@@ -21,20 +21,24 @@ class Blank(ValueError):
 
 @dataclass(frozen=True)
 class Preparation:
-    """What was decided from the training pictures. Calling it on a picture gives a uint8 image of `shape`.
+    """What was decided from the training pictures. Calling it on a picture gives a uint8 image of `image_shape`.
 
     Attributes
     ----------
+    shape : (int, int)
+        Height and width.
     levels : (float, float)
         The training pictures' values that become 0 and 255; the higher comes first if they were inverted.
     grey : (float, float, float)
-        The weights of red, green and blue.
+        The weights of red, green and blue, where colour becomes grey.
     tones : Tones, optional
         Set if the images share a plain ground.
     framing : Framing, optional
         How a mark is cropped and framed. Without one, pictures are resized whole.
     placements : (3 floats, 3 floats), optional
         Set if the training marks came framed: the least and the most `placement` that need no new framing.
+    channels : {1, 3}
+        Grey, or red, green and blue. Images in colour have neither `tones` nor `placements`.
     """
 
     shape: tuple[int, ...]
@@ -43,6 +47,12 @@ class Preparation:
     tones: Tones | None = None
     framing: Framing | None = None
     placements: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    channels: int = 1
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        """(height, width), or (height, width, 3) in colour."""
+        return self.shape if self.channels == 1 else (*self.shape, self.channels)
 
     @property
     def crops(self) -> bool:
@@ -60,16 +70,24 @@ class Preparation:
         ink = find_ink(picture)
         if ink is None:
             raise Blank("no ink stands out from its background")
-        tones = self.tones or Tones()
-        return to_bytes(tones.paint(self.framing.apply(ink)))
+        mark = self.framing.apply(ink)
+        if self.channels == 1:
+            return to_bytes((self.tones or Tones()).paint(mark))
+        pen, paper = pen_and_paper(self._levelled(self._on_training_scale(picture)), ink)
+        return to_bytes(paper + mark[..., None] * (np.median(pen, axis=0) - paper))
 
     def _whole(self, picture: np.ndarray) -> np.ndarray:
-        image = self._on_training_scale(to_grey(picture, self.grey))
-        if image.shape != self.shape:
+        [image] = with_channels(picture[None], self.channels, self.grey)
+        image = self._on_training_scale(image.astype(np.float32, copy=False))
+        if image.shape != self.image_shape:
             image = resize(image, self.shape)
-        black, white = self.levels
-        image = (image - black) * (255 / (white - black))
+        image = self._levelled(image)
         return self.tones.restore(image) if self.tones else image
+
+    def _levelled(self, pixels: np.ndarray) -> np.ndarray:
+        """From the training pictures' scale to 0–255."""
+        black, white = self.levels
+        return (pixels - black) * (255 / (white - black))
 
     def _on_training_scale(self, pixels: np.ndarray) -> np.ndarray:
         """An 8-bit picture for a model of fractions, or the other way round, moves to the training pictures' scale."""
@@ -121,4 +139,4 @@ def prepared(images: np.ndarray, preparation: Preparation | None) -> Prepared:
 def preparation_of(images: Any) -> Preparation | None:
     """The preparation that made a stack of images, flat or not, if they remember one."""
     known = images.preparation if isinstance(images, Prepared) else None
-    return known if known and images.shape[1:] in (known.shape, (np.prod(known.shape),)) else None
+    return known if known and images.shape[1:] in (known.image_shape, (np.prod(known.image_shape),)) else None

@@ -30,12 +30,17 @@ def customary_range(low: float, high: float) -> Range:
 
 
 def choose_levels(images: np.ndarray) -> Range:
-    """The values that become 0 and 255: bytes stay as they are, others are stretched, and a light ground turns dark."""
+    """The values that become 0 and 255: bytes stay as they are, others are stretched, and a light ground turns dark.
+
+    Images in colour, (n, height, width, 3), are never inverted.
+    """
     low, high = float(images.min()), float(images.max())
     if low == high:
         raise ValueError(f"its images are constant: every pixel is {low:g}")
     if low >= 0 and high <= 255 and high - low >= BYTE_CONTRAST:
         low, high = 0.0, 255.0
+    if images.ndim == 4:
+        return low, high
     corners = images[:, [0, 0, -1, -1], [0, -1, 0, -1]]
     has_light_ground = np.median(corners.astype(float)) > max((low + high) / 2, images.mean())
     return (high, low) if has_light_ground else (low, high)

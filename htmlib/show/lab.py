@@ -49,7 +49,8 @@ def png(figure: Figure, dpi: int | None = None) -> bytes:
 class Lab:
     """A notebook's data set, and the folder `out` (by default `runs/<data set>`) that it writes to.
 
-    It says which data set that is, unless it is `quiet`: for a notebook that uses other data.
+    It says which data set that is, unless it is `quiet`: for a notebook that uses other data. The papers' notebooks
+    ask for it in `grey`.
     """
 
     def __init__(
@@ -59,14 +60,16 @@ class Lab:
         recompute: bool | str = False,
         figure_format: str = "png",
         quiet: bool = False,
+        grey: bool = False,
     ) -> None:
         if figure_format not in FORMATS:
             raise ValueError(f"figure_format must be one of {', '.join(FORMATS)}; got {figure_format!r}.")
         self.figure_format, self.variant = figure_format, ""
         if str(recompute).lower() not in ("true", "false"):  # papermill hands over `false` as text
             raise ValueError(f"recompute must be True or False; got {recompute!r}.")
-        self.data = load_dataset(dataset)
-        self.outputs = Outputs.claim(self.data, out)
+        data = load_dataset(dataset)
+        self.data = data.grey() if grey else data
+        self.outputs = Outputs.claim(data, out)
         self.out = self.outputs.folder
         self.store = Store(self.out / "results", str(recompute).lower() == "true")
         self.is_usps = self.data.name == "usps"

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from htmlib.show.style import BLUE, GREY, INK, MARKERS, ORANGE, OURS, PAPER, draw_tiles, panels, plain
+from htmlib.show.style import BLUE, GREY, MARKERS, ORANGE, OURS, PAPER, draw_image, draw_tiles, panels, plain
 from htmlib.show.words import words
 
 
@@ -30,14 +30,14 @@ def gallery(
     images: np.ndarray, captions: Sequence[str], title: str, crossed: np.ndarray | None = None, columns: int = 14
 ) -> Figure:
     """Up to eight rows of images with a caption under each; some may be crossed out."""
-    count, height, width = min(len(images), 8 * columns), *images.shape[1:]
+    count, height, width = min(len(images), 8 * columns), *images.shape[1:3]
     text_lines = 1 + max((caption.count("\n") for caption in captions), default=0)
     rows, step = max(math.ceil(count / columns), 1), (1.25 * width, (1.3 + 0.3 * text_lines) * height)
     figure, axes = panels(size=(8.5, 0.4 + 8.3 / columns * rows * step[1] / step[0]))
     for index in range(count):
         left, top = np.multiply(divmod(index, columns)[::-1], step)
         right, bottom = left + width, top + height
-        axes.imshow(images[index], cmap=INK, vmin=0, vmax=255, extent=(left, right, bottom, top))
+        draw_image(axes, images[index], extent=(left, right, bottom, top))
         axes.text((left + right) / 2, bottom + 0.05 * height, plain(captions[index]), ha="center", va="top", size=8)
         if crossed is not None and crossed[index]:
             axes.plot([left, right, np.nan, left, right], [top, bottom, np.nan, bottom, top], color=ORANGE, lw=1)

@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
@@ -69,18 +70,27 @@ def plain(text: Any) -> str:
 
 def tile(images: np.ndarray, columns: int) -> np.ndarray:
     """Images side by side in rows, with NaN between them. Small ones are magnified, to keep the gaps thin."""
-    zoom = math.ceil(8 / max(images.shape[1:]))
+    zoom = math.ceil(8 / max(images.shape[1:3]))
     images = images.repeat(zoom, 1).repeat(zoom, 2)
-    count, height, width = images.shape
+    count, height, width, *channels = images.shape
     rows = max(math.ceil(count / columns), 1)
-    cells = np.full((rows * columns, height + 1, width + 1), np.nan, np.float32)
+    cells = np.full((rows * columns, height + 1, width + 1, *channels), np.nan, np.float32)
     cells[:count, :height, :width] = images
-    return cells.reshape(rows, columns, *cells.shape[1:]).swapaxes(1, 2).reshape(rows * (height + 1), -1)[:-1, :-1]
+    grid = cells.reshape(rows, columns, *cells.shape[1:]).swapaxes(1, 2)
+    return grid.reshape(rows * (height + 1), columns * (width + 1), *channels)[:-1, :-1]
+
+
+def draw_image(axes: Axes, image: np.ndarray, **options: Any) -> None:
+    """Draw a grey image as dark ink on white, and a colour one as it is. Values run from 0 to 255, and NaN is a gap."""
+    if image.ndim == 3:
+        image = np.where(np.isnan(image), to_rgb(GAP), image / 255).clip(0, 1)
+    axes.imshow(image, cmap=INK, vmin=0, vmax=255, **options)
 
 
 def draw_tiles(axes: Axes, images: np.ndarray, columns: int, title: str = "", rows: Collection = ()) -> None:
-    """Draw images as dark ink on white, optionally naming the rows."""
-    axes.imshow(tiled := tile(images, columns), cmap=INK, vmin=0, vmax=255)
+    """Draw images side by side, optionally naming the rows."""
+    tiled = tile(images, columns)
+    draw_image(axes, tiled)
     axes.set(title=plain(title), xticks=[])
     axes.set_yticks(np.linspace(-1, len(tiled), 2 * len(rows) + 1)[1::2], list(map(plain, rows)))
     axes.tick_params(length=0)

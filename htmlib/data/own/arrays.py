@@ -89,10 +89,10 @@ def _read_stored(paths: list[Path], layout: Layout, notes: list[str]) -> list[_S
     return stored
 
 
-def _stack(pixels: np.ndarray, width: int | None, shrinks: bool) -> np.ndarray:
+def _stack(pixels: np.ndarray, layout: Layout, shrinks: bool) -> np.ndarray:
     """An array of any usual layout as (n, height, width) or (n, height, width, 3)."""
     if pixels.ndim == 2:
-        pixels = unflatten(pixels, width)
+        pixels = unflatten(pixels, layout)
     has_channels_first = pixels.ndim == 4 and pixels.shape[1] in (1, 3) and pixels.shape[3] > 4
     if has_channels_first:
         pixels = np.moveaxis(pixels, 1, 3)
@@ -120,7 +120,7 @@ def read_arrays(paths: list[Path], layout: Layout, notes: list[str], shrinks: bo
     is_transposed = EMNIST.match(paths[0].name) and not is_npz(paths[0])
     parts = []
     for pixels, labels, name in _read_stored(paths, layout, notes):
-        images = _stack(pixels, layout.width, shrinks)
+        images = _stack(pixels, layout, shrinks)
         texts = None if labels is None else as_text(labels, len(images))
         parts.append(Part(images.swapaxes(1, 2) if is_transposed else images, texts, name))
     if is_transposed:

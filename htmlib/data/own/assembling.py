@@ -1,6 +1,7 @@
 """From the parts of a user's data to a `Dataset`: one preparation for all of them, and a test set that can be used."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from htmlib.data.own import labels
 from htmlib.data.own.parts import Part
 from htmlib.imaging import MAX_SIDE, rescale, some
 from htmlib.preparing import choosing
-from htmlib.preparing.grey import has_colour, to_grey
+from htmlib.preparing.colour import has_colour, with_channels
 from htmlib.preparing.measures import rim
 from htmlib.preparing.preparation import Blank, Preparation, prepared
 from htmlib.preparing.tones import choose_levels
@@ -77,7 +78,7 @@ def _check_classes(train: np.ndarray, test: np.ndarray, notes: list[str]) -> Non
 def _one_by_one(part: Part, classes: np.ndarray, preparation: Preparation, n_jobs: int, notes: list[str]) -> _Ready:
     def prepare(index: int) -> tuple[np.ndarray | None, bytes]:
         picture = part[index]
-        [source] = fingerprints([to_grey(picture, preparation.grey)])
+        [source] = fingerprints(with_channels(picture[None], preparation.channels, preparation.grey).astype(np.float32))
         try:
             return preparation(picture), source
         except Blank:
@@ -87,7 +88,7 @@ def _one_by_one(part: Part, classes: np.ndarray, preparation: Preparation, n_job
     kept = np.array([image is not None for image in images])
     if blank := [part.title(index) for index in np.flatnonzero(~kept).tolist()]:
         notes.append(f"Left out as blank: {listed(blank)}.")
-    stack = np.array([image for image in images if image is not None], np.uint8).reshape(-1, *preparation.shape)
+    stack = np.array(list(compress(images, kept)), np.uint8).reshape(-1, *preparation.image_shape)
     return _Ready(Split(stack, classes[kept]), np.array(sources)[kept])
 
 
@@ -95,10 +96,10 @@ def _are_alike(train: np.ndarray, test: np.ndarray) -> bool:
     """Whether two stacks of prepared images are near in contrast and in the tone of their rims."""
 
     def rims(images: np.ndarray) -> np.ndarray:
-        return np.median(rim(some(images, COMPARED)), axis=1)
+        return np.median(rim(with_channels(some(images, COMPARED), 1)), axis=1)
 
     def contrasts(images: np.ndarray) -> np.ndarray:
-        return np.ptp(some(images, COMPARED), axis=(1, 2))
+        return np.array([np.ptp(image) for image in some(images, COMPARED)])
 
     darkest, lightest = np.quantile(rims(train), [OUTLIERS, 1 - OUTLIERS])
     faintest = np.quantile(contrasts(train), OUTLIERS)
@@ -110,17 +111,14 @@ def _all_at_once(parts: list[Part], preparation: Preparation, notes: list[str]) 
     """Arrays of small images need only a scale. A test set that is on another gets its own."""
 
     def pixels(part: Part) -> np.ndarray:
-        stack = np.asarray(part.pictures)
-        if stack.ndim == 3:
-            return stack
-        return to_grey(np.concatenate(stack), preparation.grey).reshape(stack.shape[:3])
+        return with_channels(np.asarray(part.pictures), preparation.channels, preparation.grey)
 
     train = pixels(parts[0])
     black, white = levels = choose_levels(train)
     stacks = [rescale(train, levels)]
     for test in map(pixels, parts[1:]):
-        if test.shape[1:] != preparation.shape:
-            raise ValueError(f"its training images are {preparation.shape} and its test images {test.shape[1:]}")
+        if test.shape[1:3] != preparation.shape:
+            raise ValueError(f"its training images are {preparation.shape} and its test images {test.shape[1:3]}")
         images = rescale(test, levels)
         span = float(test.max()) - float(test.min())
         if span and (span > OVERSHOOT * abs(white - black) or not _are_alike(stacks[0], images)):
@@ -137,8 +135,8 @@ def _describe(preparation: Preparation, kind: str, examples: list[np.ndarray]) -
         notes.append(f"Pixels from {low:g} to {high:g} were scaled to 0–255.")
     if preparation.levels[0] == high:
         notes.append("Dark ink on a light ground was inverted.")
-    if any(map(has_colour, examples)):
-        notes.append("Colour was dropped: the model sees grey alone.")
+    if preparation.channels == 1 and any(map(has_colour, examples)):
+        notes.append("The ink's colour says nothing of the class, so the marks are grey.")
     return notes
 
 

@@ -114,7 +114,7 @@ def _take_header(lines: dict[int, str], separator: str) -> list[str]:
     return cells
 
 
-def read_cells(text: str, notes: list[str]) -> Cells:
+def read_cells(text: str, channels: int, notes: list[str]) -> Cells:
     """The cells of a table that has an image in each row."""
     lines = filled_lines(text)
     if not lines:
@@ -122,7 +122,7 @@ def read_cells(text: str, notes: list[str]) -> Cells:
     typical = typical_line(lines)
     separator = next((mark for mark in SEPARATORS if _filled(typical, mark) >= FEWEST_CELLS), " ")
     width = _filled(typical, separator)
-    side = math.isqrt(width)
+    side = math.isqrt(width // channels)
     check_size(len(lines), side, side)
     _drop_title(lines, separator, width, notes)
     header = _take_header(lines, separator)

@@ -34,6 +34,8 @@ def _likeliest_width(rows: csr_array) -> int:
 
 def read_libsvm(contents: list[bytes], layout: Layout) -> list[tuple[np.ndarray, np.ndarray]]:
     """The images and the labels in each of some files that belong together."""
+    if layout.channels:
+        raise ValueError("LIBSVM files are read in grey alone; save colour images as .npz or CSV")
     loaded = load_svmlight_files([io.BytesIO(content) for content in contents], dtype=np.float32, zero_based=True)
     tables, labels = loaded[::2], loaded[1::2]
     highest = tables[0].shape[1] - 1

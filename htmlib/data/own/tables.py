@@ -41,7 +41,7 @@ def _could_be_labels(column: pd.Series, neighbour: pd.Series) -> bool:
     return not follows and not stays and (values.dropna() % 1 == 0).all()
 
 
-def _label_column(cells: Cells, columns: list[int], width: int | None) -> int | None:
+def _label_column(cells: Cells, columns: list[int], layout: Layout) -> int | None:
     """The one that the header names, or else the only one that can be; None if the table has no labels."""
     table = cells.table
     pixels = set(_named_pixels(cells.names))
@@ -51,10 +51,10 @@ def _label_column(cells: Cells, columns: list[int], width: int | None) -> int | 
         if all(table[column].is_unique for column in found):  # a column in which nothing repeats names the rows
             return None
     elif not found:
-        if makes_an_image(len(columns), width):
+        if makes_an_image(len(columns), layout):
             return None
-        if not width and not makes_an_image(len(columns) - 1, width):
-            raise no_image(len(columns) - 1, width)
+        if not layout.width and not makes_an_image(len(columns) - 1, layout):
+            raise no_image(len(columns) - 1, layout)
         ends = {columns[0]: columns[1], columns[-1]: columns[-2]}
         found = [end for end, neighbour in ends.items() if _could_be_labels(table[end], table[neighbour])]
     if len(found) != 1:
@@ -76,13 +76,13 @@ def _labels(cells: Cells, column: int, notes: list[str]) -> np.ndarray:
 
 def read_table(text: str, layout: Layout, notes: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
     """A table's pixels as flat rows, and its labels if it has any."""
-    cells = read_cells(text, notes)
+    cells = read_cells(text, 3 if layout.channels else 1, notes)
     chosen = None if layout.label_column is None else cells.find(layout.label_column)
     columns = [column for column in cells.table if cells.names.get(column) not in INDEX_NAMES or column == chosen]
     if len(columns) < (FEWEST_PIXELS if layout.width else FEWEST_PIXELS + 1):
         raise ValueError(f"it is no table of images: a row needs a label and at least {FEWEST_PIXELS} pixels")
     if layout.label_column is None:
-        label = _label_column(cells, columns, layout.width)
+        label = _label_column(cells, columns, layout)
     else:
         label = chosen if chosen in columns else None
     pixels = [column for column in _named_pixels(cells.names) or columns if column != label]

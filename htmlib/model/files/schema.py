@@ -56,7 +56,7 @@ RECORDS = {
     "Architecture": Record(Architecture, _same("retina", "patch", "overlap", "grid")),
     "Framing": Record(Framing, _same("shape", "extent", "stroke", "by_mass")),
     "LostFunction": Record(LostFunction, _same("name")),
-    "Preparation": Record(Preparation, _same("shape", "levels", "grey", "tones", "framing", "placements")),
+    "Preparation": Record(Preparation, _same("shape", "levels", "grey", "tones", "framing", "placements", "channels")),
     "Tones": Record(Tones, _same("ground", "peak", "contrasts")),
 }
 LEVELS = {

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from htmlib.imaging import crop_to_ink
-from htmlib.preparing.grey import CHANNELS, Weights, choose_weights, to_grey
+from htmlib.preparing.colour import CHANNELS, Weights, choose_weights, to_grey
 from htmlib.preparing.measures import rim
 from htmlib.preparing.photographs.candidates import DARK, LIGHT, PHOTOGRAPH, Candidate, broad_candidate, thin_candidate
 from htmlib.preparing.photographs.paper import widened

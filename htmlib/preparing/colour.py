@@ -1,4 +1,4 @@
-"""The one rule that turns colour into grey."""
+"""From colour to grey and back, and the colour of a mark."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ MEAN: Weights = (1 / 3, 1 / 3, 1 / 3)
 CHANNELS: tuple[Weights, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 EDGE = 3  # pixels over which contrast is measured
 COLOURED = 0.05  # of a picture's range of tones; channels that differ less are grey
+CORE = 0.5  # of full ink; where a mark is this strong, it shows its colour
 
 
 def to_grey(pixels: np.ndarray, weights: Weights) -> np.ndarray:
@@ -17,6 +18,13 @@ def to_grey(pixels: np.ndarray, weights: Weights) -> np.ndarray:
         return pixels.astype(np.float32, copy=False)
     red, green, blue = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")
     return red + np.float32(weights[1]) * (green - red) + np.float32(weights[2]) * (blue - red)  # exact for greys
+
+
+def with_channels(images: np.ndarray, channels: int, weights: Weights = MEAN) -> np.ndarray:
+    """A stack of images as grey (n, height, width) for 1 channel, or as (n, height, width, 3). Grey is repeated."""
+    if channels == 3:
+        return images if images.ndim == 4 else np.stack([images] * 3, axis=3)
+    return images if images.ndim == 3 else np.array([to_grey(image, weights) for image in images])
 
 
 def _contrast(grey: np.ndarray) -> float:
@@ -42,3 +50,11 @@ def has_colour(pixels: np.ndarray) -> bool:
         return False
     grey = to_grey(pixels, MEAN)
     return bool(np.abs(pixels - grey[..., None]).max() > COLOURED * np.ptp(grey))
+
+
+def pen_and_paper(picture: np.ndarray, ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The colours (n, 3) of the pixels that a mark covers, and the one colour of the paper, given the mark's `ink`."""
+    [pixels] = with_channels(picture[None], 3).astype(np.float32)
+    pen = pixels[ink >= CORE * ink.max()]
+    paper = np.median(pixels[ink <= np.median(ink)], axis=0)
+    return pen, paper
