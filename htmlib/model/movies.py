@@ -15,6 +15,7 @@ MAX_PIXELS = 2**30  # in one movie
 WATCHED, STRETCH = 1000, 25  # frames of real video that pretraining sees, in all and at a time
 FAINT = 64  # ink this faint does not count towards a pattern's extent
 WALK_ANGLE, WALK_SCALES = 40, (0.7, 1.0)  # the ranges of SDIGIT's training patterns
+WALK_STEP = 0.2  # the standard deviation of a step, where each of those ranges is 2 wide
 
 CLASS_ORDERS: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
     "greedy": lambda images, rng: greedy_order(images),
@@ -87,7 +88,7 @@ def _snake(grid: np.ndarray) -> np.ndarray:
 
 
 def _places(pattern: np.ndarray, side: int, margin: int) -> np.ndarray:
-    return np.abs(side - np.array(pattern.shape)) + 2 * margin + 1
+    return np.maximum(np.abs(side - np.array(pattern.shape)) + 2 * margin + 1, 1)
 
 
 def _pixels(patterns: Sequence[np.ndarray], side: int, margin: int) -> int:
@@ -99,6 +100,7 @@ def scan(patterns: Sequence[np.ndarray], side: int, margin: int = 0, by_columns:
     """Snake each pattern over every place in a square frame, by rows and then by columns.
 
     A pattern goes `margin` pixels beyond the places where it holds the frame or the frame holds it.
+    A negative margin stops it short, and so keeps a border clear.
     """
     count = (1 + by_columns) * _pixels(patterns, side, margin) // side**2
     if count * side**2 > MAX_PIXELS:
@@ -132,12 +134,17 @@ def zigzag(images: np.ndarray, side: int, margin: int = 0, by_columns: bool = Tr
 
 
 def random_walk(
-    images: np.ndarray, side: int, rng: np.random.Generator, margin: int = 0, by_columns: bool = True
+    images: np.ndarray,
+    side: int,
+    rng: np.random.Generator,
+    margin: int = 0,
+    by_columns: bool = True,
+    step: float = WALK_STEP,
 ) -> Movie:
     """Small random steps in rotation, scale and place, for as many frames as `zigzag` has."""
     like = zigzag(images, side, margin, by_columns)
     reach = np.array([_places(pattern, side, margin) - 1 for pattern in _patterns(images, side, margin)]) / 2
-    steps = rng.normal(0, 0.2, (len(like.frames), 5))
+    steps = rng.normal(0, step, (len(like.frames), 5))
     starts = np.flatnonzero(np.diff(like.sweeps, prepend=-1))
     steps[starts] = rng.uniform(0, 4, (len(starts), 5))
     pose = np.abs(steps.cumsum(0) % 4 - 2) - 1  # the walk bounces between -1 and 1

@@ -62,7 +62,7 @@ class HierarchicalHTM(ImageClassifier):
     movie : {"zigzag", "walk"} or function
         Your own `movie(image, rng)` gives the frames, from 0 to 255, in which one image moves.
     margin : int
-        How many pixels a pattern may leave the retina by, in a movie.
+        How many pixels a pattern may leave the retina by, in a movie; a negative one keeps a border clear.
     top_from_stills : bool
         Count the top node's winners on the training images as they are, in place of the movie.
     max_dist : float, "auto" or None
@@ -190,12 +190,13 @@ class HierarchicalHTM(ImageClassifier):
         COMMON_CONSTRAINTS
         | dict.fromkeys(["levels", "max_coincidences", "group_size", "group_rate"], [tuple, list, AUTO])
         | dict.fromkeys(["fuzzy", "anneal", "fixed_groups", "rehearse", "soft"], ["boolean"])
-        | dict.fromkeys(["margin", "iterations"], _from(0))
         | dict.fromkeys(["retina", "batch_size"], [*_from(1), None])
         | dict.fromkeys(["output_rate", "coincidence_rate", "exponent_rate"], [*_from(0, Real), AUTO])
         | dict.fromkeys(["decay", "distortion"], _from(0, Real))
         | dict.fromkeys(["top_percent_groups", "sparse_pcg"], [Interval(Real, 1, 100, closed="both"), None])
         | {
+            "margin": [Integral],
+            "iterations": _from(0),
             "transition_memory": [tuple, list],
             "top_from_stills": ["boolean", AUTO],
             "n_patterns": [*_from(1), None, AUTO],
