@@ -10,7 +10,7 @@ run: $(READY)  ## Run the series; pass options as ARGS="05 --dataset digits"
 install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit("htmlib needs Python 3.11 or newer; set PYTHON." if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("htmlib needs Python 3.15 or newer; set PYTHON." if sys.version_info < (3, 15) else 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

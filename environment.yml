@@ -4,28 +4,28 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
-  - anywidget>=0.9
-  - filelock>=3.13
-  - ipykernel>=6.29
+  - python>=3.15
+  - anywidget>=0.11
+  - filelock>=4.7
+  - ipykernel>=7.4
   - ipywidgets>=8.1
   - jinja2>=3.1
-  - joblib>=1.4
-  - jupyterlab>=4.2
-  - matplotlib-base>=3.9
-  - myst-nb>=1.3
-  - numba>=0.61
-  - numpy>=2.2
-  - pandas>=2.2
-  - papermill>=2.6
-  - pillow>=11
-  - pooch>=1.8
-  - scikit-learn>=1.8
-  - scipy>=1.14
-  - sphinx>=8.1
-  - sphinx-book-theme>=1.1.4
-  - threadpoolctl>=3.5
-  - tqdm>=4.66
+  - joblib>=1.6
+  - jupyterlab>=4.7
+  - matplotlib-base>=3.11
+  - myst-nb>=1.4
+  - numba>=0.68,<0.69
+  - numpy>=2.5
+  - pandas>=3.1
+  - papermill>=2.7
+  - pillow>=13.1
+  - pooch>=1.9
+  - scikit-learn>=1.10,<1.11
+  - scipy>=1.18
+  - sphinx>=9.2
+  - sphinx-book-theme>=1.4
+  - threadpoolctl>=3.8
+  - tqdm>=4.70
   - pip
   - pip:
       - sphinx-mathjax-offline>=0.0.2

@@ -19,13 +19,13 @@ from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.preparing.choosing import FRAMINGS
 from htmlib.runtime.threads import thread_map
 from htmlib.runtime.writing import check_writable
+lazy from htmlib.batch.running import choose_notebooks, run_series  # papermill and Sphinx take a second to import
+lazy from htmlib.exercises import write_student_edition
 
 ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})  # so that a row stays one line of its own cells
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from htmlib.batch.running import run_series  # papermill and Sphinx take a second to import
-
     run_series(
         arguments.notebooks,
         arguments.dataset,
@@ -37,9 +37,6 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _exercises(arguments: argparse.Namespace) -> None:
-    from htmlib.batch.running import choose_notebooks
-    from htmlib.exercises import write_student_edition
-
     for copy in write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force):
         print(f"Kept a changed file as {copy}")
     print(f"Wrote the student edition to {arguments.out}")

@@ -31,7 +31,7 @@ class Exercise:
     check: str
 
     @classmethod
-    def read(cls, folded: str) -> "Exercise":
+    def read(cls, folded: str) -> Exercise:
         """From the text of a folded answer."""
         blocks = PYTHON.findall(folded)
         parts = CHECK.split(blocks[0]) if len(blocks) == 1 else []

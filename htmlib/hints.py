@@ -44,7 +44,7 @@ def _matches(got: Any, right: Any, rtol: float, atol: float) -> bool:
         if np.asarray(right).dtype.kind in "iuf":
             return _shape(got) == _shape(right) and np.allclose(got, right, rtol, atol)
         return np.array_equal(got, right)
-    except (TypeError, ValueError, LookupError, AttributeError):  # an answer of quite another kind
+    except TypeError, ValueError, LookupError, AttributeError:  # an answer of quite another kind
         return False
 
 

@@ -46,13 +46,13 @@ def series(tmp_path, monkeypatch):
 
 
 def text_of(path):
-    return path.read_text(encoding="utf-8")
+    return path.read_text()
 
 
 def test_without_usps_a_run_says_so_and_takes_over_a_folder_of_release_0_2_0(series, capsys):
     (out := series / "runs" / "digits").mkdir(parents=True)
-    (out / "index.html").write_text("<title>htmlib on digits</title>", encoding="utf-8")
-    (out / "01_next.html").write_text('<nav><a href="index.html">↑ All notebooks</a></nav>', encoding="utf-8")
+    (out / "index.html").write_text("<title>htmlib on digits</title>")
+    (out / "01_next.html").write_text('<nav><a href="index.html">↑ All notebooks</a></nav>')
     earlier = nbformat.read(series.parent / "notebooks" / "01_next.ipynb", 4)
     earlier.metadata.papermill = {}
     nbformat.write(earlier, out / "01_next.ipynb")
@@ -133,7 +133,7 @@ def test_importing_compiles_nothing():
 
 @pytest.mark.parametrize("name", ["index.html", "search.html"])
 def test_a_run_keeps_a_page_that_it_did_not_write(series, capsys, name):
-    (series / name).write_text("mine", encoding="utf-8")
+    (series / name).write_text("mine")
     assert "will not be replaced" in refusal(capsys, "run", "--dataset", "digits", "--out", series)
     assert text_of(series / name) == "mine" and not (series / "00_tiny.ipynb").exists()
 

@@ -46,7 +46,7 @@ def test_the_command_replaces_no_work_unasked_and_never_its_source(tmp_path, cap
     assert "--force" in capsys.readouterr().err and list(tmp_path.iterdir()) == [work]
     assert work.read_text() == "my answers"
     main(["exercises", "00", "--out", str(tmp_path), "--force"])
-    assert "NotImplementedError" in work.read_text(encoding="utf-8")
+    assert "NotImplementedError" in work.read_text()
     monkeypatch.setattr("htmlib.batch.running.shipped", lambda name: tmp_path)
     with pytest.raises(SystemExit):
         main(["exercises", "00", "--out", str(tmp_path), "--force"])
@@ -69,11 +69,11 @@ def test_force_keeps_every_version_of_a_changed_notebook_and_no_copy_of_an_untou
 def test_the_students_folder_has_every_page_that_it_names_and_keeps_their_notes(tmp_path):
     main(["exercises", "--out", str(tmp_path)])
     for path in [*tmp_path.glob("*.ipynb"), tmp_path / "docs" / "method.md"]:
-        for name in re.findall(r"(?:\]\(|`(?=docs/))([\w./]+\.(?:md|ipynb))", path.read_text(encoding="utf-8")):
+        for name in re.findall(r"(?:\]\(|`(?=docs/))([\w./]+\.(?:md|ipynb))", path.read_text()):
             assert (path.parent / name).exists() or (tmp_path / name).exists(), (path.name, name)
     (glossary := tmp_path / "docs" / "glossary.md").write_text("my notes")
     main(["exercises", "00", "--out", str(tmp_path), "--force"])
-    assert glossary.with_stem("glossary.kept-1").read_text() == "my notes" != glossary.read_text(encoding="utf-8")
+    assert glossary.with_stem("glossary.kept-1").read_text() == "my notes" != glossary.read_text()
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,6 @@ def test_a_read_only_install_on_a_path_with_spaces_and_accents(tmp_path):
         assert str(install) in htmlib_command("run", "--dataset", "digits", "--out", install / "notebooks").stderr
         done = htmlib_command("run", "00", "--dataset", "digits")
         assert done.returncode == 0, done.stderr
-        assert "test set correctly" in (work / "runs" / "digits" / "00_start_here.html").read_text(encoding="utf-8")
+        assert "test set correctly" in (work / "runs" / "digits" / "00_start_here.html").read_text()
     finally:
         subprocess.run(["chmod", "-R", "u+w", install], check=True)

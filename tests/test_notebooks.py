@@ -74,7 +74,7 @@ def test_no_cell_uses_up_what_an_earlier_one_made(source):
 
 @each_notebook
 def test_a_committed_notebook_is_small_run_in_order_and_free_of_paths(source):
-    notebook, text = nbformat.read(source, 4), source.read_text(encoding="utf-8")
+    notebook, text = nbformat.read(source, 4), source.read_text()
     counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
     assert counts == list(range(1, len(counts) + 1))
     assert len(text) < 1_500_000 and "widgets" not in notebook.metadata and str(ROOT) not in text
@@ -106,7 +106,7 @@ def test_the_student_edition_keeps_the_lesson_and_the_checks_and_no_answer(sourc
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/data.md", "docs/experiments.md"])
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
-    blocks = examples((ROOT / page).read_text(encoding="utf-8"))
+    blocks = examples((ROOT / page).read_text())
     assert blocks
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks), {})

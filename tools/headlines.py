@@ -137,5 +137,5 @@ def findings() -> Iterator[str]:
 if __name__ == "__main__":
     bullets = [textwrap.fill(f"- {finding}", 120, subsequent_indent="  ") for finding in findings()]
     block = "\n".join([START, "", *rebuilt(), "", *beyond(), "", *bullets, "", END])
-    text = README.read_text(encoding="utf-8")
-    README.write_text(re.sub(f"{START}.*?{END}", lambda _: block, text, flags=re.DOTALL), encoding="utf-8")
+    text = README.read_text()
+    README.write_text(re.sub(f"{START}.*?{END}", lambda _: block, text, flags=re.DOTALL))

@@ -72,7 +72,7 @@ def standing_pages() -> list[str]:
 def _sources(chapters: Sequence[Chapter], dataset: str, store: Store) -> dict[str, str]:
     """The text of each page, by its file's name."""
     present = {f"{chapter.name}.ipynb": chapter for chapter in chapters if chapter.executed}
-    docs = {f"docs/{page.name}": page.read_text(encoding="utf-8") for page in _docs()}
+    docs = {f"docs/{page.name}": page.read_text() for page in _docs()}
     pages = [*present, *docs]
     evidence = {subject: link for chapter in chapters for subject, link in chapter.evidence().items()}
     groups = claims_by_verdict(store)
@@ -91,7 +91,7 @@ def _typeset(sources: dict[str, str]) -> dict[str, bytes]:
         source, built, warnings = Path(scratch, "source"), Path(scratch, "html"), io.StringIO()
         for name, text in sources.items():
             (source / name).parent.mkdir(parents=True, exist_ok=True)
-            (source / name).write_text(text, encoding="utf-8")
+            (source / name).write_text(text)
         shutil.copyfile(str(files("sphinx-mathjax-offline") / "static" / "mathjax" / MATHJAX), source / MATHJAX)
         (source / "conf.py").write_text("\n".join(f"{name} = {value!r}" for name, value in SETTINGS.items()), "utf-8")
         with patch_docutils(source), docutils_namespace():

@@ -46,7 +46,7 @@ class Split:
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, chosen: slice | np.ndarray) -> "Split":
+    def __getitem__(self, chosen: slice | np.ndarray) -> Split:
         defective = np.isin(np.arange(len(self))[chosen], self.defects)
         return Split(self.images[chosen], self.labels[chosen], tuple(np.flatnonzero(defective).tolist()))
 
@@ -54,11 +54,11 @@ class Split:
         count, height, width = self.images.shape[:3]
         return f"{count} {'colour ' if self.images.ndim == 4 else ''}images of {height}×{width}"
 
-    def without_defects(self) -> "Split":
+    def without_defects(self) -> Split:
         """The same split without its mislabelled or unreadable images."""
         return self[np.delete(np.arange(len(self)), self.defects)]
 
-    def divide(self, share: float, seed: int = 0, sources: np.ndarray | None = None) -> tuple["Split", "Split"]:
+    def divide(self, share: float, seed: int = 0, sources: np.ndarray | None = None) -> tuple[Split, Split]:
         """Hold out a seeded `share` of each class; every class keeps at least one image.
 
         Copies stay on one side. They are equal images, or those with equal `sources`.
@@ -75,7 +75,7 @@ class Split:
         held = held[first[copy_of]]  # a copy goes where its original does
         return self[~held], self[held]
 
-    def per_class(self, count: int, seed: int = 0) -> "Split":
+    def per_class(self, count: int, seed: int = 0) -> Split:
         """A seeded sample of at most `count` images of each class."""
         rng = np.random.default_rng(seed)
         drawn = [rng.permutation(np.flatnonzero(self.labels == label))[:count] for label in np.unique(self.labels)]
@@ -130,11 +130,11 @@ class Dataset:
         """Whether this is the named data set, or its validation split."""
         return self.name.removesuffix("-validation") == name
 
-    def validation(self, share: float = 0.2) -> "Dataset":
+    def validation(self, share: float = 0.2) -> Dataset:
         """The training set alone, with a seeded part of it in the place of the test set."""
         return Dataset(f"{self.name}-validation", *self.train.divide(share), self.note, self.distortion)
 
-    def grey(self) -> "Dataset":
+    def grey(self) -> Dataset:
         """The same data in grey, as the papers' networks read it. A plain light ground turns dark."""
         if self.train.images.ndim == 3:
             return self

@@ -31,7 +31,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
             if opened.width * opened.height > (Image.MAX_IMAGE_PIXELS or np.inf):  # where Pillow only warns
                 raise Image.DecompressionBombError
             yield opened
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         raise
     except Image.DecompressionBombError as error:
         raise ValueError(f"{_name(picture)} exceeds the limit of {Image.MAX_IMAGE_PIXELS} pixels.") from error

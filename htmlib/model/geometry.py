@@ -60,21 +60,21 @@ class Architecture:
         return f"{self.retina}_{self.patch}_{self.overlap}_{self.grid}"
 
     @classmethod
-    def parse(cls, code: str) -> "Architecture":
+    def parse(cls, code: str) -> Architecture:
         """Read a code such as `28_8_6_11`."""
         if not re.fullmatch(r"\d+(_\d+){3}", str(code)):
             raise ValueError(f"An architecture is retina_patch_overlap_grid, like '28_8_6_11'; got {code!r}.")
         return cls(*map(int, str(code).split("_")))
 
     @classmethod
-    def of(cls, patch: int, overlap: int, grid: int) -> "Architecture":
+    def of(cls, patch: int, overlap: int, grid: int) -> Architecture:
         """The architecture whose retina these nodes tile."""
         stride = patch - overlap
         retina = patch + (grid - 1) * stride
         return cls(retina, patch, overlap, grid)
 
     @classmethod
-    def for_side(cls, side: int) -> "Architecture":
+    def for_side(cls, side: int) -> Architecture:
         """The first paper's best architecture, `28_8_6_11` at 16 pixels, scaled to images of another size."""
         stride = ceil(side / PAPER_SIDE) + 1
         strides_in_half = ceil(side / (2 * stride))

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-Table: TypeAlias = np.ndarray | coo_array
-Messages: TypeAlias = list[np.ndarray]  # for each node of a level, (groups, positions, images)
+type Table = np.ndarray | coo_array
+type Messages = list[np.ndarray]  # for each node of a level, (groups, positions, images)
 
 
 @dataclass
@@ -153,7 +153,7 @@ class Network:
     def top(self) -> Node:
         return self.levels[-1][0]
 
-    def astype(self, dtype: type) -> "Network":
+    def astype(self, dtype: type) -> Network:
         """A copy whose learned parts have another precision."""
         return replace(self, levels=[level.astype(dtype) for level in self.levels])
 

@@ -128,7 +128,7 @@ def _choose_in_grey(seen: _Sample, size: int | None, framing: str) -> tuple[Prep
         return _cropping(inks, size), "marks"
     if seen.has_ink.mean() < INKED or set(classes) != set(seen.labels):
         return whole, seen.whole_kind
-    explained = list(map(marks.explained, seen.inked, inks))
+    explained = list(map(marks.explained, seen.inked, inks, strict=True))
     are_plainly_marks = marks.are_strokes(inks) and not seen.is_ready and np.median(explained) > EXPLAINED
     if marks.place_tells_class(inks, classes) and (are_plainly_marks or as_they_are.tones):
         return whole, "places"

@@ -25,14 +25,14 @@ class Framing:
     by_mass: bool
 
     @classmethod
-    def of_size(cls, size: int) -> "Framing":
+    def of_size(cls, size: int) -> Framing:
         """MNIST's framing at 28 pixels, and otherwise USPS's, where a digit fills the frame."""
         if size == 28:
             return cls((28, 28), extent=20, stroke=2.4, by_mass=True)
         return cls((size, size), extent=size, stroke=size / 8, by_mass=False)
 
     @classmethod
-    def like(cls, images: np.ndarray) -> "Framing":
+    def like(cls, images: np.ndarray) -> Framing:
         """The framing measured on example images, ink bright on 0."""
         inks = [image / image.max() for image in some(images, MEASURED) if image.any()]
         extent = np.median([max(crop_to_ink(ink, TRACE).shape) for ink in inks])

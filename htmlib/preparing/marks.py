@@ -90,13 +90,13 @@ def _tints(picture: np.ndarray, ink: np.ndarray) -> np.ndarray:
 
 def are_motley(pictures: Sequence[np.ndarray], inks: Inks) -> bool:
     """Whether many of the marks have several colours each, as no pen gives them."""
-    scatters = [np.linalg.norm(tints.std(0)) for tints in map(_tints, pictures, inks)]
+    scatters = [np.linalg.norm(tints.std(0)) for tints in map(_tints, pictures, inks, strict=True)]
     return bool(np.quantile(scatters, MOST) > MOTLEY)
 
 
 def colour_tells_class(pictures: Sequence[np.ndarray], inks: Inks, labels: np.ndarray) -> bool:
     """Whether the classes differ in the colour of their ink, by an analysis of variance."""
-    tints = np.array([pixels.mean(0) for pixels in map(_tints, pictures, inks)])
+    tints = np.array([pixels.mean(0) for pixels in map(_tints, pictures, inks, strict=True)])
     classes, numbers = np.unique(labels, return_inverse=True)
     usual = np.array([tints[labels == label].mean(0) for label in classes])
     if pdist(usual).max(initial=0) < SAME_TINT:

@@ -55,7 +55,7 @@ class Tones:
     contrasts: Range = (0.0, np.inf)
 
     @classmethod
-    def like(cls, images: np.ndarray) -> "Tones | None":
+    def like(cls, images: np.ndarray) -> Tones | None:
         """The tones of grey images, if they share a plain ground that is their darkest or lightest tone."""
         ground = float(np.median(rim(images)))
         darkest = float(np.median(images.min((1, 2))))
@@ -81,7 +81,7 @@ class Tones:
     def has_ground(self, image: np.ndarray) -> bool:
         """Whether much of an image's rim is ground, and no more of it is ink."""
         edge = rim(self.ink(image))
-        return np.mean(np.abs(edge) < GROUND) >= max(GROUND_ON_RIM, np.mean(edge > FULL_INK))
+        return bool(np.mean(np.abs(edge) < GROUND) >= max(GROUND_ON_RIM, np.mean(edge > FULL_INK)))
 
     def suit(self, image: np.ndarray) -> bool:
         """Whether an image has this ground, and a contrast that passes."""

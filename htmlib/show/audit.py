@@ -20,8 +20,9 @@ def _draw_class(axes: Axes, train: np.ndarray, test: np.ndarray) -> int:
     axes.plot(*train.T, ".", color="#cccccc", markersize=1.5, label="training")
     axes.plot(*test[~outside].T, ".", color=GREEN, markersize=1.5, label="test")
     axes.plot(*test[outside].T, "x", color="black", markersize=5, label="test, outside the box")
-    axes.add_patch(Rectangle(low, *high - low, fill=False, color=GREY, linewidth=0.7, label="the training set's box"))
-    return outside.sum()
+    box = Rectangle(tuple(low), *high - low, fill=False, color=GREY, linewidth=0.7, label="the training set's box")
+    axes.add_patch(box)
+    return int(outside.sum())
 
 
 def pca_views(data: Dataset) -> Figure:

@@ -51,7 +51,7 @@ class Schooling:
             self.states.pop()
         for name in _fitted(model):
             delattr(model, name)
-        vars(model).update(self.states[-1])
+        model.__dict__.update(self.states[-1])
         for lesson in progress(lessons[len(self.lessons) :], "corrections"):
             known = {str(name): name for name in model.classes_}
             model.correct(lesson.image, known.get(lesson.label, lesson.label))
@@ -135,7 +135,7 @@ class Corrections:
                 self._follow(change(before))
                 if self.path:
                     write_history(self.history, self.path)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 self._follow(before)
                 raise
 

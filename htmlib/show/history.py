@@ -7,7 +7,7 @@ Format 1 has no version, and holds the images as the model saw them.
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class History:
 def write_history(history: History, path: Path) -> None:
     """Write format 2, in which a file's content is an array of one dimension and "Forget all" an empty one."""
     steps = history.done + history.undone
-    arrays = {
+    arrays: dict[str, Any] = {
         "version": VERSION,
         "classes": np.array(sorted(history.classes), str),
         "labels": np.array([step.label for step in steps], str),
@@ -76,7 +76,7 @@ def _step(picture: np.ndarray, label: str) -> Step:
 def _format_1(arrays: dict[str, np.ndarray]) -> History:
     """The earliest files name no classes, and their labels were all among the model's."""
     classes = arrays.get("classes", arrays["labels"]).tolist()
-    steps = map(Step, arrays["images"], arrays["labels"].tolist())
+    steps = map(Step, arrays["images"], arrays["labels"].tolist(), strict=True)
     return History(frozenset(classes), tuple(steps))
 
 

@@ -36,7 +36,7 @@ class Pad(anywidget.AnyWidget):
     a trait do not. An upload's message has the file's name, and its content unless that could not be sent.
     """
 
-    _esm = Path(__file__).with_name("pad.js").read_text(encoding="utf-8")
+    _esm = Path(__file__).with_name("pad.js").read_text()
     drawing = traitlets.Unicode().tag(sync=True)
 
 

@@ -46,13 +46,13 @@ class Outputs:
         path = self.folder / LEDGER
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            before = path.read_text(encoding="utf-8") if path.exists() else EMPTY_LEDGER
+            before = path.read_text() if path.exists() else EMPTY_LEDGER
             ledger = json.loads(before)
             yield ledger
             after = json.dumps(ledger)
             if after != before:
                 with atomic_write(path) as draft:
-                    draft.write_text(after, encoding="utf-8")
+                    draft.write_text(after)
 
     def _is_free(self, name: str, files: dict[str, list[str]]) -> bool:
         path = self.folder / name

@@ -182,5 +182,5 @@ def test_an_accent_is_one_letter_however_it_is_stored(few, tmp_path):
     np.savez(tmp_path / "d.npz", x_train=few.images, y_train=composed, x_test=few.images, y_test=decomposed)
     assert load_dataset(tmp_path / "d.npz").test.labels.tolist() == composed.tolist()
     mixed = np.where(np.arange(len(few)) % 2, composed, decomposed)
-    np.savetxt(tmp_path / "d.csv", np.c_[mixed, few.images.reshape(len(few), -1)], "%s", ",", encoding="utf-8")
+    np.savetxt(tmp_path / "d.csv", np.c_[mixed, few.images.reshape(len(few), -1)], "%s", ",")
     assert load_dataset(tmp_path / "d.csv").classes.tolist() == ["café", "thé"]

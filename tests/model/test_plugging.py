@@ -143,7 +143,7 @@ def test_class_weights_favour_a_class_and_survive_saving(few, rng, tmp_path):
 
 
 def test_every_kernel_names_a_plain_twin_that_exists():
-    sources = [path.read_text(encoding="utf-8") for path in Path(htmlib.__file__).parent.rglob("*.py")]
+    sources = [path.read_text() for path in Path(htmlib.__file__).parent.rglob("*.py")]
     functions = [node for source in sources for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
     kernels = [f for f in functions if any(ast.unparse(mark).startswith("kernel") for mark in f.decorator_list)]
     assert len(kernels) > 20

@@ -86,7 +86,7 @@ def test_no_column_or_line_is_out_of_reach_and_every_equation_is_set(book, page)
 
 @pytest.fixture(scope="module")
 def parsed(book):
-    return {path: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser") for path in pages(book)}
+    return {path: BeautifulSoup(path.read_text(), "html.parser") for path in pages(book)}
 
 
 def test_every_figure_is_described(parsed):

@@ -36,7 +36,7 @@ def test_the_version_is_the_same_everywhere(capsys, pytestconfig):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"htmlib {htmlib.__version__}\n"
-    assert f"version: {htmlib.__version__}\n" in (pytestconfig.rootpath / "CITATION.cff").read_text(encoding="utf-8")
+    assert f"version: {htmlib.__version__}\n" in (pytestconfig.rootpath / "CITATION.cff").read_text()
 
 
 def test_a_recomputation_computes_the_rows_that_only_a_claim_needs(usps, tmp_path):

@@ -59,4 +59,4 @@ def test_a_label_that_looks_like_a_formula_is_stored_as_text(digits, tmp_path):
     data = Dataset("own", *(type(part)(part.images, names[part.labels % 2]) for part in (digits.train, digits.test)))
     for _ in ("computed", "read"):
         assert audit.audit(Store(tmp_path), data, shuffles=20).label.tolist() == names.tolist()
-    assert ",'=1+1," in (tmp_path / "audit.csv").read_text(encoding="utf-8")
+    assert ",'=1+1," in (tmp_path / "audit.csv").read_text()

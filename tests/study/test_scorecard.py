@@ -113,5 +113,5 @@ def test_every_check_shows_its_gap_and_only_claims_are_counted(card, tmp_path):
 
 
 def test_a_notebook_shows_the_claims_and_checks_of_every_subject():
-    text = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "notebooks").glob("*.ipynb"))
+    text = "".join(path.read_text() for path in (ROOT / "notebooks").glob("*.ipynb"))
     assert all(f'lab.{table}(\\"{subject}\\")' in text for subject in SUBJECTS for table in ("claims", "checks"))

@@ -33,7 +33,7 @@ class Memory:
         one_of_each = len(np.unique(self.classes))
         return min(max(free, fair, round(NEW_SHARE * N_EXAMPLES)), N_EXAMPLES - one_of_each)
 
-    def after(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> "Memory":
+    def after(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> Memory:
         """New images fill the room that is left, and some take the place of random ones from the largest classes."""
         new = choose_patterns(classes, self._room_for(classes), rng)
         fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all

@@ -16,7 +16,7 @@ class Derived:
 
     def of(self, sources: list[np.ndarray], derive: Callable[[], list[np.ndarray]]) -> list[np.ndarray]:
         stamps, arrays = self.kept
-        if len(stamps) != len(sources) or not all(map(_is_unchanged, sources, stamps)):
+        if len(stamps) != len(sources) or not all(map(_is_unchanged, sources, stamps, strict=True)):
             stamps = [(source.shape, source.dtype, source.tobytes()) for source in sources]
             arrays = derive()
             self.kept = stamps, arrays

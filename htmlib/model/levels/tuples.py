@@ -70,6 +70,6 @@ class TupleLevel(Level):
 
     def down(self, trace: TupleTrace, arrived: Messages, parameters: Sequence[Parameter]) -> Feedback:
         arrived = [message.reshape(len(message), -1) for message in arrived]
-        beliefs = list(map(belief, self, trace.activations, arrived))
+        beliefs = list(map(belief, self, trace.activations, arrived, strict=True))
         descents = [table_descent(each, trace.activations[each.index], arrived[each.index]) for each in parameters]
         return Feedback(self.tell_children(trace, beliefs), descents)

@@ -43,7 +43,7 @@ class Footage:
     truth: np.ndarray
 
     @classmethod
-    def of(cls, data: Dataset, seed: int) -> "Footage":
+    def of(cls, data: Dataset, seed: int) -> Footage:
         """Cut each object's turn, from a random start, into clips that share no frame."""
         rng, count = np.random.default_rng(seed), len(data.classes)
         turns = np.arange(count * STEPS).reshape(count, STEPS)

@@ -30,7 +30,7 @@ class Score:
     runs: int = 1
     misread: Mapping[int, set[int]] = field(default_factory=dict, repr=False)
 
-    def quoted(self, figure: float) -> "Score":
+    def quoted(self, figure: float) -> Score:
         """A paper's figure for the same network: one run, which we take to vary as ours do."""
         return replace(self, mean=figure, runs=1, misread={})
 
