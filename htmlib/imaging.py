@@ -1,6 +1,7 @@
-"""Framing, cropping, shifting and warping stacks of images, ink bright on 0."""
+"""Framing, cropping, shifting and warping stacks of images: (n, height, width), and then any channels."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -10,6 +11,11 @@ from htmlib.runtime.compiling import kernel
 from htmlib.runtime.threads import blocks
 
 MAX_SIDE = 64  # pixels; a network's size and time grow with the area
+TURN = 12  # degrees; this and the next three are the reach of a distortion at full strength
+STRETCH = 0.15  # in logarithms
+MOVE = 0.06  # of the image's side
+BEND = 0.012  # of the side, for each of the waves
+WAVES = 4  # along each axis
 
 
 def check_side(size: int) -> int:
@@ -20,11 +26,11 @@ def check_side(size: int) -> int:
 
 def frame(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Centre images in `shape`, padding with zeros or cropping as each side needs."""
-    framed = np.zeros((len(images), *shape), images.dtype)
-    common = np.minimum(images.shape[1:], shape)
+    framed = np.zeros((len(images), *shape, *images.shape[3:]), images.dtype)
+    common = np.minimum(images.shape[1:3], shape)
 
     def middle(array: np.ndarray) -> np.ndarray:
-        top, left = (array.shape[1:] - common) // 2
+        top, left = (array.shape[1:3] - common) // 2
         return array[:, top : top + common[0], left : left + common[1]]
 
     middle(framed)[:] = middle(images)
@@ -61,14 +67,15 @@ def rescale(images: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
 
 def crop_to_ink(image: np.ndarray, threshold: float = 0) -> np.ndarray:
     """The smallest rectangle that holds every pixel above `threshold`; a blank image stays whole."""
-    inked = image > threshold
+    inked = np.atleast_3d(image > threshold).any(2)
     rows, columns = np.flatnonzero(inked.any(1)), np.flatnonzero(inked.any(0))
     return image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] if len(rows) else image
 
 
 def shift(images: np.ndarray, down: int, right: int) -> np.ndarray:
     """Move images by whole pixels, filling with zeros."""
-    (_, height, width), reach = images.shape, max(abs(down), abs(right))
+    height, width = images.shape[1:3]
+    reach = max(abs(down), abs(right))
     padded = frame(images, (height + 2 * reach, width + 2 * reach))
     return padded[:, reach - down : reach - down + height, reach - right : reach - right + width]
 
@@ -81,11 +88,13 @@ def affine(angle: np.ndarray, scales: np.ndarray, shifts: np.ndarray) -> np.ndar
 
 
 @kernel(fastmath=True)
-def _sample(images: np.ndarray, sources: np.ndarray, maps: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """Plain twin: `scipy.ndimage.map_coordinates` of order 1."""
+def _sample(
+    images: np.ndarray, sources: np.ndarray, maps: np.ndarray, bends: np.ndarray, channels: tuple
+) -> np.ndarray:
+    """Plain twin: `scipy.ndimage.map_coordinates` of order 1. A tuple's length is known when compiling."""
     count, _, rows, columns = bends.shape
     height, width = images.shape[1] - 2, images.shape[2] - 2  # inside a border of zeros
-    warped = np.zeros((count, rows, columns), np.uint8)
+    warped = np.zeros((count, rows, columns, images.shape[3]), np.uint8)
     for i in range(count):
         image, m = images[sources[i]], maps[i]
         for row in range(rows):
@@ -94,11 +103,13 @@ def _sample(images: np.ndarray, sources: np.ndarray, maps: np.ndarray, bends: np
                 y = m[0, 0] * v + m[0, 1] * u + m[0, 2] + bends[i, 0, row, column] + (height + 1) / 2
                 x = m[1, 0] * v + m[1, 1] * u + m[1, 2] + bends[i, 1, row, column] + (width + 1) / 2
                 if 0 < y < height + 1 and 0 < x < width + 1:
-                    top, left = int(y), int(x)
+                    top, left = np.uintp(y), np.uintp(x)
+                    bottom, right = top + np.uintp(1), left + np.uintp(1)
                     y, x = y - top, x - left
-                    upper = (1 - x) * image[top, left] + x * image[top, left + 1]
-                    lower = (1 - x) * image[top + 1, left] + x * image[top + 1, left + 1]
-                    warped[i, row, column] = (1 - y) * upper + y * lower + 0.5
+                    for c in range(len(channels)):
+                        upper = (1 - x) * image[top, left, c] + x * image[top, right, c]
+                        lower = (1 - x) * image[bottom, left, c] + x * image[bottom, right, c]
+                        warped[i, row, column, c] = (1 - y) * upper + y * lower + 0.5
     return warped
 
 
@@ -116,16 +127,40 @@ def warp(
     """
     padded = frame(images, (images.shape[1] + 2, images.shape[2] + 2))
     sources = np.arange(len(maps)) if sources is None else sources
-    bends = np.zeros((len(maps), 2, *(shape or images.shape[1:])), np.float32) if bends is None else bends
-    return _sample(padded, sources, np.ascontiguousarray(maps), bends)
+    bends = np.zeros((len(maps), 2, *(shape or images.shape[1:3])), np.float32) if bends is None else bends
+    padded = padded.reshape(*padded.shape[:3], math.prod(images.shape[3:]))
+    warped = _sample(padded, sources, np.ascontiguousarray(maps), bends, tuple(range(padded.shape[3])))
+    return warped.reshape(*warped.shape[:3], *images.shape[3:])
 
 
-def distort(images: np.ndarray, strength: float, rng: np.random.Generator) -> np.ndarray:
-    """Turn, stretch, move and bend each image a little at random, in proportion to its size."""
-    count, side = len(images), max(images.shape[1:])
+@dataclass(frozen=True)
+class Motions:
+    """The ways in which an image may move and keep its class, each as a share of its usual strength."""
+
+    turn: float = 1.0
+    stretch: float = 1.0
+    move: float = 1.0
+    bend: float = 1.0
+    mirror: bool = False
+
+
+def mirrored(images: np.ndarray) -> np.ndarray:
+    return images[:, :, ::-1]
+
+
+def distort(images: np.ndarray, strength: float, rng: np.random.Generator, motions: Motions = Motions()) -> np.ndarray:
+    """Turn, stretch, move and bend each image a little at random, in proportion to its size, and mirror half."""
+    count, shape = len(images), images.shape[1:3]
+    if motions.mirror:
+        images = images.copy()
+        images[::2] = mirrored(images[::2])
+    if not strength:
+        return images
     draws = strength * rng.uniform(-1, 1, (5, count))
-    maps = affine(12 * draws[0], np.exp(0.15 * draws[1:3].T), 0.06 * side * draws[3:].T)
+    angles = TURN * motions.turn * draws[0]
+    scales = np.exp(STRETCH * motions.stretch * draws[1:3].T)
+    shifts = MOVE * max(shape) * motions.move * draws[3:].T
     # A smooth bend: a few cosine waves along each axis, with random amplitudes.
-    down, across = (np.cos(np.outer(np.linspace(0, np.pi, n), range(4))) for n in images.shape[1:])
-    waves = rng.normal(0, 0.012 * side * strength, (count, 2, 4, 4))
-    return warp(images, maps, bends=(down @ waves @ across.T).astype(np.float32))
+    down, across = (np.cos(np.outer(np.linspace(0, np.pi, side), range(WAVES))) for side in shape)
+    waves = rng.normal(0, BEND * max(shape) * motions.bend * strength, (count, 2, WAVES, WAVES))
+    return warp(images, affine(angles, scales, shifts), bends=(down @ waves @ across.T).astype(np.float32))

@@ -6,8 +6,8 @@ MIDDLE = 128  # grey
 UNIT = 56  # grey levels: the sigma that suits these patches, and the most at which they stay within 0 to 255
 
 
-def by_contrast(patches: np.ndarray, contrast: float) -> np.ndarray:
-    """Flat patches with their pattern brought to one strength, and their mean shade kept as a faint tint.
+def by_contrast(patches: np.ndarray, contrast: float, tint: float = 1.0, channels: int = 1) -> np.ndarray:
+    """Flat patches with their pattern brought to one strength, and each channel's mean kept with the weight `tint`.
 
     A pattern whose pixels vary by far less than `contrast` stays weak, since it may be noise.
 
@@ -16,9 +16,10 @@ def by_contrast(patches: np.ndarray, contrast: float) -> np.ndarray:
            [ 58., 212.],
            [129., 142.]])
     """
-    size = patches.shape[1]
-    mean = patches.mean(1, keepdims=True)
-    pattern = patches - mean
-    strength = np.sqrt(np.sum(pattern**2, axis=1, keepdims=True) + size * contrast**2)
-    tint = (mean - MIDDLE) / (MIDDLE * np.sqrt(size))
-    return MIDDLE + UNIT * (2 * pattern / strength + tint)
+    count, size = patches.shape
+    pixels = patches.reshape(count, size // channels, channels)
+    mean = pixels.mean(1, keepdims=True)
+    pattern = pixels - mean
+    strength = np.sqrt(np.sum(pattern**2, axis=(1, 2), keepdims=True) + size * contrast**2)
+    shade = (mean - MIDDLE) / (MIDDLE * np.sqrt(size))
+    return (MIDDLE + UNIT * (2 * pattern / strength + tint * shade)).reshape(count, size)

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from htmlib.imaging import frame
+from htmlib.model.network import OUTSIDE
 
 PAPER_SIDE = 16  # pixels across the first paper's digits
 PAPER_PATCH_STRIDES = 4  # strides across a patch of its best architecture
 TUPLE_STRIDES = 12  # the most strides across an image, in a hierarchy of tuples
-SOFT_STRIDES = 18  # and in a hierarchy of soft coincidences
+SOFT_STRIDES = 16  # and in a hierarchy of soft coincidences
 
-Levels = tuple[tuple[int, int], ...]  # the (field, stride) of each level under the top node
+Levels = tuple[tuple[int, ...], ...]  # the (field, stride), or (field, stride, pool), of each level under the top node
 
 
 def windows(grid: np.ndarray, size: int, stride: int) -> np.ndarray:
@@ -122,26 +123,42 @@ def architectures(side: int = PAPER_SIDE) -> list[Architecture]:
     return [architecture for architecture in candidates if architecture.suits(side)]
 
 
-def wiring(retina: int, levels: Levels) -> list[np.ndarray]:
-    """For each level of (field, stride), and then the top node, the children of each position."""
-    children = []
+@dataclass(frozen=True)
+class Wiring:
+    """A level's `children` and `pools`, as `Node` has them."""
+
+    children: np.ndarray
+    pools: np.ndarray | None = None
+
+
+def _numbered(side: int, before: int = 0, after: int = 0) -> np.ndarray:
+    """The places of a square grid in reading order, with some rows and columns that lie outside it."""
+    return np.pad(np.arange(side**2).reshape(side, side), (before, after), constant_values=OUTSIDE)
+
+
+def wiring(retina: int, levels: Levels) -> list[Wiring]:
+    """For each level, and then the top node. Above level 1, the fields of a level that pools reach over the edge."""
+    wirings = []
     side = retina  # of the grid below, which is of pixels at first and then of nodes
-    for depth, (size, stride) in enumerate(levels, 1):
-        tiles = 1 <= stride <= size <= side and (side - size) % stride == 0
-        if not tiles:
+    for depth, (size, stride, *pooling) in enumerate(levels, 1):
+        reach = (size - 1) // 2 if pooling and depth > 1 else 0
+        room = side + 2 * reach - size
+        if not (1 <= stride <= size and room >= 0 and room % stride == 0):
             raise ValueError(f"Level {depth}'s fields of {size} at stride {stride} do not tile a side of {side}.")
-        below = np.arange(side**2).reshape(side, side)
-        children.append(windows(below, size, stride))
-        side = (side - size) // stride + 1
-    top_children = np.arange(side**2)[None]
-    return [*children, top_children]
+        children = windows(_numbered(side, reach, reach), size, stride)
+        side, pools = room // stride + 1, None
+        for pool in pooling:
+            pools = windows(_numbered(side, after=-side % pool), pool, pool)
+            side = ceil(side / pool)
+        wirings.append(Wiring(children, pools))
+    return [*wirings, Wiring(np.arange(side**2)[None])]
 
 
 def inked_side(images: np.ndarray, share: float = 0.995) -> int:
     """The side of the smallest centred square that holds a `share` of the images' ink."""
     ink = images.sum(0, dtype=float)[None]
     enough = share * ink.sum()
-    side = max(images.shape[1:])
+    side = max(images.shape[1:3])
     while side > 2 and frame(ink, (side - 2, side - 2)).sum() >= enough:
         side -= 2
     return side
@@ -162,12 +179,12 @@ def hierarchy_for(side: int) -> tuple[int, Levels]:
 
 
 def soft_hierarchy_for(side: int) -> tuple[int, Levels]:
-    """A retina and levels for soft coincidences: patches of three strides, under nodes that each see 4×4 of them.
+    """A retina and levels for soft coincidences: up to 16 patches across, under fields of 3×3. Both pool 2×2.
 
-    >>> soft_hierarchy_for(18)
-    (20, ((6, 2), (4, 2)))
+    >>> soft_hierarchy_for(28)
+    (30, ((4, 2, 2), (3, 1, 2)))
     """
-    stride = max(2, ceil(side / SOFT_STRIDES))
-    upper_stride = 2 * stride  # in pixels
-    retina = upper_stride * max(4, ceil(side / upper_stride))
-    return retina, ((3 * stride, stride), (4, 2))
+    stride = ceil(side / SOFT_STRIDES)
+    patch = max(4, 2 * stride)
+    grid = ceil(side / stride)
+    return patch + (grid - 1) * stride, ((patch, stride, 2), (3, 1, 2))

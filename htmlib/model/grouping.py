@@ -37,6 +37,20 @@ def win_shares(winners: np.ndarray, count: int) -> np.ndarray:
     return np.maximum(wins, 1) / len(winners)
 
 
+def with_count(groups: np.ndarray, transitions: csr_array, count: int) -> np.ndarray:
+    """Exactly `count` groups: the smallest joins the one that it meets most often, or the largest is halved."""
+    groups = groups.copy()
+    while groups.max() + 1 > count:
+        smallest = np.bincount(groups).argmin()
+        meetings = np.bincount(groups, transitions @ (groups == smallest))
+        meetings[smallest] = -1
+        groups = numbered(np.where(groups == smallest, meetings.argmax(), groups))
+    while groups.max() + 1 < count:
+        members = np.flatnonzero(groups == np.bincount(groups).argmax())
+        groups[members[1::2]] = groups.max() + 1
+    return groups
+
+
 def find_groups(rule: str | Rule, transitions: csr_array, shares: np.ndarray, size: int) -> np.ndarray:
     """The group of each coincidence, numbered from 0. A named rule aims at groups of `size`."""
     if isinstance(rule, str):

@@ -1,15 +1,15 @@
 """HTM supervised refinement: the feedback pass, carrying the error (Rehn & Maltoni, §3)."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from htmlib.imaging import distort
 from htmlib.model.messages import Evidence, feed_forward, pass_down, posterior
-from htmlib.model.network import Network, Parameter, at_level
+from htmlib.model.network import Network, Parameter, Purpose, at_level
 from htmlib.model.optimisers import Adam, PlainSteps
 from htmlib.model.steering import Steering
 from htmlib.runtime.threads import blocks, progress, threads
@@ -51,25 +51,33 @@ class Refinement:
         )
 
 
-def error_message(
-    priors: np.ndarray, likelihood: np.ndarray, classes: np.ndarray, loss: str, smoothing: float = 0.0
-) -> np.ndarray:
+def targets_for(classes: np.ndarray, count: int, smoothing: float = 0.0) -> np.ndarray:
+    """Labels as wanted posteriors, (classes, images). The share `smoothing` of each is spread over all `count`."""
+    is_true = np.arange(count)[:, None] == classes
+    return (1 - smoothing) * is_true + smoothing / count
+
+
+def error_towards(priors: np.ndarray, likelihood: np.ndarray, targets: np.ndarray, loss: str) -> np.ndarray:
     """Q, minus the loss's derivative by each class's likelihood, (classes, images).
 
-    "uncorrected" is the squared loss without the correction term, and so no true gradient. The share `smoothing`
-    of each label is spread evenly over the classes.
+    "uncorrected" is the squared loss without the correction term, and so no true gradient.
     """
     if loss not in LOSSES:
         raise ValueError(f"There is no loss {loss!r}; choose from {', '.join(LOSSES)}.")
     scale = priors[:, None] / (priors @ likelihood)
     believed = scale * likelihood
-    is_true = np.arange(len(priors))[:, None] == classes
-    target = (1 - smoothing) * is_true + smoothing / len(priors)
-    error = target - believed
+    error = targets - believed
     if loss == "cross-entropy":
         return error / likelihood
     correction = (believed * error).sum(0) if loss == "squared" else 0
     return scale * (error - correction)
+
+
+def error_message(
+    priors: np.ndarray, likelihood: np.ndarray, classes: np.ndarray, loss: str, smoothing: float = 0.0
+) -> np.ndarray:
+    """The error message when each image's class is known."""
+    return error_towards(priors, likelihood, targets_for(classes, len(priors), smoothing), loss)
 
 
 def free_parameters(network: Network, settings: Refinement) -> list[Parameter]:
@@ -95,13 +103,18 @@ def _descend(network: Network, evidence: Evidence, error: np.ndarray, parameters
 
 
 def descents(
-    network: Network, images: np.ndarray, classes: np.ndarray, parameters: list[Parameter], settings: Refinement
+    network: Network,
+    images: np.ndarray,
+    classes: np.ndarray,
+    parameters: list[Parameter],
+    settings: Refinement,
+    purpose: Purpose = Purpose.TUNING,
 ) -> list[np.ndarray]:
     """Minus the gradient of the loss by each parameter, summed over the images and a shared node's positions.
 
     Plain twins: `plain.hsr.descents` and `plain.soft.descents`.
     """
-    evidence = feed_forward(network, images)
+    evidence = feed_forward(network, images, purpose)
     error = error_message(network.priors, evidence.likelihood, classes, settings.loss, settings.smoothing)
     return _descend(network, evidence, error, parameters)
 
@@ -126,13 +139,47 @@ def _update_rule(parameter: Parameter, network: Network, settings: Refinement) -
     return PlainSteps(parameter, None if parameter.node is network.top else settings.sparse_pcg, settings.anneal)
 
 
-def _summed(shards: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
-    shards = iter(shards)
-    totals = next(shards)
-    for shard in shards:
-        for total, part in zip(totals, shard, strict=True):
-            total += part
-    return totals
+@dataclass(frozen=True)
+class Shard:
+    """Some images of a batch, the posteriors (classes, images) that they should have, and how much each counts."""
+
+    images: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+class Learner:
+    """Moves a network's free parameters in place, a batch at a time, whether labels or time give the targets."""
+
+    def __init__(self, network: Network, settings: Refinement, purpose: Purpose, mapper: Callable) -> None:
+        self.network, self.loss, self.purpose, self.mapper = network, settings.loss, purpose, mapper
+        self.parameters = free_parameters(network, settings)
+        self.rules = [_update_rule(parameter, network, settings) for parameter in self.parameters]
+
+    def _descend(self, make: Callable[[], Shard]) -> tuple[Evidence, list[np.ndarray]]:
+        shard = make()
+        evidence = feed_forward(self.network, shard.images, self.purpose)
+        error = error_towards(self.network.priors, evidence.likelihood, shard.targets, self.loss)
+        return evidence, _descend(self.network, evidence, shard.weights * error, self.parameters)
+
+    def step(self, makers: Sequence[Callable[[], Shard]], count: int, done: float) -> np.ndarray:
+        """One step, when the share `done` of the run is over. Each thread makes a shard of `count` images in all.
+
+        Gives the class that each image was read as.
+        """
+        shards = iter(self.mapper(self._descend, makers))
+        first, totals = next(shards)
+        likelihoods = [first.likelihood]
+        for evidence, parts in shards:
+            likelihoods.append(evidence.likelihood)
+            for total, part in zip(totals, parts, strict=True):
+                total += part
+        is_large = len(makers) > 1 and sum(total.size for total in totals) > MANY
+        each_rule: Callable = self.mapper if is_large else map
+        list(each_rule(lambda k: self.rules[k].step(totals[k], count, done), range(len(self.rules))))
+        for level, trace in zip(self.network.levels, first.traces, strict=True):
+            level.remember(trace)
+        return (self.network.priors * np.hstack(likelihoods).T).argmax(1)
 
 
 def refine(
@@ -145,43 +192,35 @@ def refine(
     n_jobs: int | None = -1,
     weights: np.ndarray | None = None,
     steering: Steering | None = None,
+    purpose: Purpose = Purpose.TRAINING,
 ) -> None:
     """Refine a network in place over `passes` passes through labelled images.
 
-    Each image counts by its entry in `weights`. `steering` sets the strength of the distortions.
+    Each image counts by its entry in `weights`. `steering` sets the distortions.
     Plain twin: `plain.hsr.refine`.
     """
-    parameters = free_parameters(network, settings)
-    if not passes or not parameters:
+    if not passes or not free_parameters(network, settings):
         return
     steering = steering or Steering(settings.distortion, settings.tolerated_errors)
-    rules = [_update_rule(parameter, network, settings) for parameter in parameters]
     batch_size = min(settings.batch_size or len(images), len(images))
     weight = np.ones(len(images)) if weights is None else weights
-    misread = np.zeros(len(images), bool)
 
-    def descend(shard: tuple[np.ndarray, np.random.Generator]) -> list[np.ndarray]:
-        chosen, rng = shard
-        shown = distort(images[chosen], steering.in_use, rng) if steering.in_use else images[chosen]
-        evidence = feed_forward(network, shown)
-        likelihood = evidence.likelihood
-        misread[chosen] = (network.priors * likelihood.T).argmax(1) != classes[chosen]
-        error = error_message(network.priors, likelihood, classes[chosen], settings.loss, settings.smoothing)
-        return _descend(network, evidence, weight[chosen] * error, parameters)
+    def shard_of(chosen: np.ndarray, rng: np.random.Generator) -> Shard:
+        targets = targets_for(classes[chosen], len(network.priors), settings.smoothing)
+        return Shard(steering.distorted(images[chosen], rng), targets, weight[chosen])
 
-    def step(batch: np.ndarray, done: float, mapper: Callable) -> None:
-        shards = [batch[block] for block in blocks(len(batch), SHARD)]
-        rngs = rng.spawn(len(shards)) if steering.in_use else [rng] * len(shards)
-        totals = _summed(mapper(descend, list(zip(shards, rngs, strict=True))))
-        is_large = len(shards) > 1 and sum(total.size for total in totals) > MANY
-        each_rule = mapper if is_large else map
-        list(each_rule(lambda k: rules[k].step(totals[k], batch_size, done), range(len(rules))))
+    def makers(batch: np.ndarray) -> list:
+        parts = [batch[block] for block in blocks(len(batch), SHARD)]
+        rngs = rng.spawn(len(parts)) if steering.in_use else [rng] * len(parts)
+        return [partial(shard_of, *pair) for pair in zip(parts, rngs, strict=True)]
 
     with threads(n_jobs) as mapper:
+        learner = Learner(network, settings, purpose, mapper)
         for turn in progress(range(passes), "refining"):
             order = _select(network, images, classes, settings.selection, rng, mapper)
             order = steering.to_learn(order, (turn + 1) / passes)
             for batch in blocks(len(order), batch_size):
                 middle = (batch.start + batch.stop) / 2
-                step(order[batch], (turn + middle / len(order)) / passes, mapper)
-                steering.steer(misread[order[batch]].mean(), network, images, classes)
+                done = (turn + middle / len(order)) / passes
+                read = learner.step(makers(order[batch]), batch_size, done)
+                steering.steer(np.mean(read != classes[order[batch]]), done, network, images, classes)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from htmlib.imaging import frame, shift
+from htmlib.imaging import frame, mirrored, shift
 from htmlib.model.levels.nodes import belief
-from htmlib.model.network import Feedback, Messages, Network, Node, Parameter, Trace, stacked
+from htmlib.model.network import Feedback, Messages, Network, Node, Parameter, Purpose, Trace, stacked
 
 SACCADES = [(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1), (-1, -1), (-1, 1), (1, 1), (1, -1)]  # pixels down and right
 
@@ -37,19 +37,19 @@ class Evidence:
         return self.traces[-1].messages[0][:, 0]
 
 
-def _upward(network: Network, first: Trace, keep: bool) -> Evidence:
+def _upward(network: Network, first: Trace, purpose: Purpose) -> Evidence:
     traces = [first]
     for level in network.levels[1:]:
-        traces.append(level.up(traces[-1].messages, keep))
+        traces.append(level.up(traces[-1].messages, purpose))
     return Evidence(traces)
 
 
-def feed_forward(network: Network, images: np.ndarray, keep: bool = True) -> Evidence:
-    """Pass messages up from uint8 images. Without `keep` that is quicker, but no message can come down.
+def feed_forward(network: Network, images: np.ndarray, purpose: Purpose = Purpose.TUNING) -> Evidence:
+    """Pass messages up from uint8 images.
 
     Plain twins: `plain.messages.feed_forward` and `plain.soft.feed_forward`.
     """
-    return _upward(network, network.levels[0].up(frame(images, network.shape), keep), keep)
+    return _upward(network, network.levels[0].up(frame(images, network.shape), purpose), purpose)
 
 
 def pass_down(
@@ -78,14 +78,19 @@ def _read(network: Network, images: np.ndarray, depth: int) -> Messages:
     """One level's messages. Blank images fill up the level's `company`, so that no answer depends on its batch."""
     count = len(images)
     blanks = np.zeros((-count % network.levels[0].company, *images.shape[1:]), images.dtype)
-    evidence = feed_forward(network, np.concatenate([images, blanks]), keep=False)
+    evidence = feed_forward(network, np.concatenate([images, blanks]), Purpose.READING)
     return [message[:, :, :count] for message in evidence.traces[depth].messages]
 
 
-def posterior(network: Network, images: np.ndarray, saccades: int = 0) -> np.ndarray:
+def looks_at(images: np.ndarray, saccades: int, mirror: bool = False) -> list[np.ndarray]:
+    """The images, and then each saccade's view of them. With `mirror`, every other view is mirrored."""
+    looks = [shift(images, *step) for step in SACCADES[: 1 + saccades]]
+    return [mirrored(look) if mirror and number % 2 else look for number, look in enumerate(looks)]
+
+
+def posterior(network: Network, images: np.ndarray, saccades: int = 0, mirror: bool = False) -> np.ndarray:
     """Class probabilities (images, classes). Each saccade looks again a pixel aside, from the last posterior."""
-    looks = np.concatenate([shift(images, *step) for step in SACCADES[: 1 + saccades]])
-    [likelihoods] = _read(network, looks, depth=-1)
+    [likelihoods] = _read(network, np.concatenate(looks_at(images, saccades, mirror)), depth=-1)
     of_each_look = likelihoods[:, 0].T.reshape(1 + saccades, len(images), -1)
     joint = network.priors * of_each_look.astype(float).prod(0)
     return joint / joint.sum(1, keepdims=True)
@@ -120,7 +125,7 @@ def imagine(
     is_blind = [hidden[:, node.children].any(2).T for node in first]  # (positions, images)
     seen = first.up(frame(images, network.shape))
     seen.messages = [np.where(blind, 1, sent) for blind, sent in zip(is_blind, seen.messages, strict=True)]
-    evidence = _upward(network, seen, keep=True)
+    evidence = _upward(network, seen, Purpose.TUNING)
 
     arrived = [np.ascontiguousarray(classes.T, evidence.likelihood.dtype)]
     for level, trace in zip(network.levels[:0:-1], evidence.traces[:0:-1], strict=True):

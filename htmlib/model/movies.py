@@ -12,9 +12,11 @@ from htmlib.model.ordering import genetic_order, greedy_order
 from htmlib.runtime.threads import blocks, thread_map
 
 MAX_PIXELS = 2**30  # in one movie
-WATCHED, STRETCH = 1000, 25  # frames of real video that pretraining sees, in all and at a time
+WATCHED = 1000  # frames of real video that pretraining sees
+STRETCH = 25  # of them in a row
 FAINT = 64  # ink this faint does not count towards a pattern's extent
-WALK_ANGLE, WALK_SCALES = 40, (0.7, 1.0)  # the ranges of SDIGIT's training patterns
+WALK_ANGLE = 40  # degrees either way; this and the scales are the ranges of SDIGIT's training patterns
+WALK_SCALES = 0.7, 1.0
 WALK_STEP = 0.2  # the standard deviation of a step, where each of those ranges is 2 wide
 
 CLASS_ORDERS: dict[str, Callable[[np.ndarray, np.random.Generator], np.ndarray]] = {
@@ -82,17 +84,19 @@ def make_movie(
 
 
 def _snake(grid: np.ndarray) -> np.ndarray:
+    """A grid of frames row after row, with every other row backwards."""
     grid = grid.copy()
     grid[1::2] = grid[1::2, ::-1].copy()
     return grid.reshape(-1, *grid.shape[2:])
 
 
 def _places(pattern: np.ndarray, side: int, margin: int) -> np.ndarray:
-    return np.maximum(np.abs(side - np.array(pattern.shape)) + 2 * margin + 1, 1)
+    """How many places a pattern can take in a frame, down and across."""
+    return np.maximum(np.abs(side - np.array(pattern.shape[:2])) + 2 * margin + 1, 1)
 
 
 def _pixels(patterns: Sequence[np.ndarray], side: int, margin: int) -> int:
-    """In a scan by rows."""
+    """How many pixels a scan by rows has in all its frames."""
     return side**2 * sum(int(_places(pattern, side, margin).prod()) for pattern in patterns)
 
 
@@ -111,7 +115,8 @@ def scan(patterns: Sequence[np.ndarray], side: int, margin: int = 0, by_columns:
     sweeps = []
     for pattern in patterns:
         canvas = frame(pattern[None], tuple(side - 1 + _places(pattern, side, margin)))[0]
-        views = sliding_window_view(canvas, (side, side))
+        views = sliding_window_view(canvas, (side, side), axis=(0, 1))
+        views = np.moveaxis(views, (-2, -1), (2, 3))  # any channels come last again
         sweeps += [_snake(views), _snake(views.swapaxes(0, 1))] if by_columns else [_snake(views)]
     number = np.repeat(np.arange(len(sweeps)), [len(sweep) for sweep in sweeps])
     return Movie(np.concatenate(sweeps), number // (1 + by_columns), number)
@@ -122,7 +127,7 @@ def _patterns(images: np.ndarray, side: int, margin: int) -> list[np.ndarray]:
     patterns = [crop_to_ink(image, FAINT) for image in images]
     is_too_long = 2 * _pixels(patterns, side, margin) > MAX_PIXELS
     for least in range(2, side + 1) if is_too_long else ():
-        patterns = [frame(pattern[None], tuple(np.maximum(pattern.shape, least)))[0] for pattern in patterns]
+        patterns = [frame(pattern[None], tuple(np.maximum(pattern.shape[:2], least)))[0] for pattern in patterns]
         if _pixels(patterns, side, margin) <= MAX_PIXELS // 16:
             break
     return patterns
@@ -161,8 +166,8 @@ def as_clips(videos: Iterable[ArrayLike]) -> list[np.ndarray]:
     for number, clip in enumerate(clips):
         if not clip.size:
             raise ValueError(f"Clip {number} is empty.")
-        if clip.ndim != 3:
-            raise ValueError(f"Clip {number} is {clip.shape}; give a list of grey clips, each (frames, height, width).")
+        if clip.ndim not in (3, 4):
+            raise ValueError(f"Clip {number} is {clip.shape}; give a list of clips, each (frames, height, width).")
         if clip.shape[1:] != clips[0].shape[1:]:
             raise ValueError(
                 f"Clip {number} has frames of {clip.shape[1:]}, and clip 0 of {clips[0].shape[1:]}; resize them."
@@ -173,7 +178,7 @@ def as_clips(videos: Iterable[ArrayLike]) -> list[np.ndarray]:
 def from_clips(clips: Sequence[np.ndarray], side: int) -> Movie:
     """Clips of (frames, height, width), one after another and centred in a square frame."""
     for clip in clips:
-        if clip.ndim != 3 or not len(clip) or not np.isfinite(clip).all():
+        if clip.ndim not in (3, 4) or not len(clip) or not np.isfinite(clip).all():
             raise ValueError(f"A movie must give finite frames, shaped (frames, height, width); got {clip.shape}.")
     number = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
     return Movie(np.concatenate([frame(to_bytes(clip), (side, side)) for clip in clips]), number, number)
@@ -185,6 +190,16 @@ def excerpts(clips: Sequence[np.ndarray], rng: np.random.Generator) -> list[np.n
     order = rng.permutation(len(stretches))
     lengths = np.cumsum([len(stretches[index]) for index in order])
     return [stretches[index] for index in order[lengths <= WATCHED]]
+
+
+def shortened(movie: Movie, most: int, rng: np.random.Generator) -> Movie:
+    """About `most` frames: an equally long stretch from each sweep, which starts at random."""
+    starts = np.flatnonzero(np.diff(movie.sweeps, prepend=-1))
+    lengths = np.diff(starts, append=len(movie.sweeps))
+    kept = np.minimum(lengths, max(most // len(starts), 2))
+    firsts = starts + rng.integers(lengths - kept + 1)
+    chosen = np.concatenate([np.arange(first, first + count) for first, count in zip(firsts, kept, strict=True)])
+    return Movie(movie.frames[chosen], movie.sources[chosen], movie.sweeps[chosen])
 
 
 def film(

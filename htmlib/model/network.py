@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,16 @@ from scipy.sparse import coo_array, issparse
 
 type Table = np.ndarray | coo_array
 type Messages = list[np.ndarray]  # for each node of a level, (groups, positions, images)
+
+OUTSIDE = -1  # in the place of a child or a position beyond the edge of a grid
+
+
+class Purpose(Enum):
+    """What a pass up is for."""
+
+    READING = auto()  # the quickest, but no message can come down
+    TUNING = auto()  # an image's messages depend on it alone, as in reading
+    TRAINING = auto()  # a level may measure the batch that the images come in
 
 
 @dataclass
@@ -19,7 +30,8 @@ class Node:
     Attributes
     ----------
     children : (positions, inputs)
-        What it sees from each position: pixels at level 1, positions of the level below elsewhere.
+        What it sees from each position: pixels at level 1, and elsewhere the places that the level below sends from.
+        `OUTSIDE` is a child beyond the edge.
     coincidences : (coincidences, inputs)
         Patches at level 1, with each pixel's channels side by side. Elsewhere, one group of each child.
     table : (coincidences, groups), dense or sparse
@@ -27,16 +39,24 @@ class Node:
     exponents : (groups of each child in turn, coincidences), optional
         Soft coincidences: the power to which each raises every group's message. They start as `coincidences`,
         and then take their place.
+    pools : (pools, positions), optional
+        Neighbouring positions whose activations are added up, so that they send one message between them.
     """
 
     children: np.ndarray
     coincidences: np.ndarray
     table: Table
     exponents: np.ndarray | None = None
+    pools: np.ndarray | None = None
 
     @property
     def n_groups(self) -> int:
         return self.table.shape[1]
+
+    @property
+    def senders(self) -> np.ndarray:
+        """For each of the node's messages, the positions behind it: a pool, or one position alone."""
+        return np.arange(len(self.children))[:, None] if self.pools is None else self.pools
 
     @property
     def n_links(self) -> int:
@@ -104,12 +124,15 @@ class Level(ABC):
         return self.nodes[index]
 
     @abstractmethod
-    def up(self, below: Any, keep: bool = True) -> Trace:
-        """Take uint8 images at level 1, elsewhere the messages from below. Only with `keep` can any come down."""
+    def up(self, below: Any, purpose: Purpose = Purpose.TUNING) -> Trace:
+        """Take uint8 images at level 1, and elsewhere the messages from below."""
 
     @abstractmethod
     def down(self, trace: Any, arrived: Messages, parameters: Sequence[Parameter]) -> Feedback:
         """Take the messages from above, and find those for the level below and the descents of some parameters."""
+
+    def remember(self, trace: Any) -> None:  # noqa: B027 (most levels measure nothing)
+        """Keep what was measured on a batch in training."""
 
     def tell_children(self, trace: Any, beliefs: list[np.ndarray]) -> Messages:
         """The messages down, given each node's beliefs. Only plain tuples send probabilities."""
@@ -126,7 +149,7 @@ class Level(ABC):
 
     def sizes(self) -> list[tuple[int, ...]]:
         """For each node, the first two axes of its message: its groups, and the positions that it sends from."""
-        return [(node.n_groups, len(node.children)) for node in self]
+        return [(node.n_groups, len(node.senders)) for node in self]
 
     def n_parameters(self) -> int:
         weights = [getattr(node, part).size for node in self for part in self.learned if part != "table"]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from htmlib.imaging import Motions
 from htmlib.model.files.schema import VERSION
 from htmlib.preparing import choosing
 
@@ -38,7 +39,10 @@ def _from_2(header: dict, arrays: Arrays) -> dict:
     for tables, power in zip(above, powers, strict=True):
         kind = {"kind": "soft", "settings": {}} if is_soft else {"kind": "tuples", "settings": {"power": power}}
         levels.append(kind | {"tables": tables})
-    return header | {"network": {"shape": network["shape"], "levels": levels}}
+    learned = header["learned"]
+    if header["estimator"] == "HierarchicalHTM":
+        learned = learned | {"motions_": Motions(), "looks_aside_": True, "n_corrections_": 0}
+    return header | {"network": {"shape": network["shape"], "levels": levels}, "learned": learned}
 
 
 _STEPS = {1: _from_1, 2: _from_2}

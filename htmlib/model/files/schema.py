@@ -10,6 +10,7 @@ and the `network`. The arrays are the other learned attributes, `priors`, and "l
 from dataclasses import dataclass
 from typing import Any
 
+from htmlib.imaging import Motions
 from htmlib.model.geometry import Architecture
 from htmlib.model.levels.patches import PatchLevel
 from htmlib.model.levels.soft import SoftLevel, SoftPatchLevel
@@ -56,22 +57,24 @@ RECORDS = {
     "Architecture": Record(Architecture, _same("retina", "patch", "overlap", "grid")),
     "Framing": Record(Framing, _same("shape", "extent", "stroke", "by_mass")),
     "LostFunction": Record(LostFunction, _same("name")),
+    "Motions": Record(Motions, _same("turn", "stretch", "move", "bend", "mirror")),
     "Preparation": Record(Preparation, _same("shape", "levels", "grey", "tones", "framing", "placements", "channels")),
     "Tones": Record(Tones, _same("ground", "peak", "contrasts")),
 }
 LEVELS = {
     "patches": Record(PatchLevel, _same("sigma", "contrast")),
     "tuples": Record(TupleLevel, _same("power")),
-    "soft patches": Record(SoftPatchLevel, _same("sigma", "contrast")),
-    "soft": Record(SoftLevel, _same()),
+    "soft patches": Record(SoftPatchLevel, _same("sigma", "contrast", "tint")),
+    "soft": Record(SoftLevel, _same("moments")),
 }
-NODE = _same("children", "coincidences", "table", "exponents")  # a sparse table is its entries, beside "links"
+NODE = _same("children", "coincidences", "table", "exponents", "pools")  # a sparse table is its entries, beside "links"
 
 _COMMON = _same("classes_", "n_features_in_", "feature_names_in_", "image_shape_", "pixel_range_", "knows_faint_")
 _COMMON |= _same("preparation_", "examples_", "example_classes_")
 LEARNED = {
     "SingleLevelHTM": _COMMON | _same("max_dist_", "sigma_"),
-    "HierarchicalHTM": _COMMON | _same("n_seen_", "n_studied_", "distortion_"),
+    "HierarchicalHTM": _COMMON
+    | _same("n_seen_", "n_studied_", "distortion_", "motions_", "looks_aside_", "n_corrections_"),
 }
 
 

@@ -14,14 +14,17 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from htmlib.imaging import Motions
 from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassifier
+from htmlib.model.geometry import Levels
 from htmlib.model.grouping import GROUPINGS, Rule
 from htmlib.model.hierarchy import learning
+from htmlib.model.hierarchy.building import Pretraining
 from htmlib.model.hierarchy.learning import Knowledge, Plan
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import all_classes, places, widened
 from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes
-from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
+from htmlib.model.hierarchy.pretraining import pretrain
 from htmlib.model.hierarchy.schedule import Schedule
 from htmlib.model.hsr import LOSSES, Refinement
 from htmlib.model.messages import SACCADES, last_beliefs, posterior
@@ -140,7 +143,7 @@ class HierarchicalHTM(ImageClassifier):
     (539, 10)
     """
 
-    levels: tuple[tuple[int, int], ...] | str = "auto"
+    levels: Levels | str = "auto"
     retina: int | None = None
     n_shared: int | str | None = "auto"
     n_patterns: int | str | None = "auto"
@@ -156,6 +159,7 @@ class HierarchicalHTM(ImageClassifier):
     fuzzy: bool = True
     power: float | None = None
     soft: bool = True
+    standardise: bool = True
     contrast: float | None = 5.0
     start: str = "pretrained"
 
@@ -189,7 +193,7 @@ class HierarchicalHTM(ImageClassifier):
     _parameter_constraints: ClassVar[dict] = (
         COMMON_CONSTRAINTS
         | dict.fromkeys(["levels", "max_coincidences", "group_size", "group_rate"], [tuple, list, AUTO])
-        | dict.fromkeys(["fuzzy", "anneal", "fixed_groups", "rehearse", "soft"], ["boolean"])
+        | dict.fromkeys(["fuzzy", "anneal", "fixed_groups", "rehearse", "soft", "standardise"], ["boolean"])
         | dict.fromkeys(["retina", "batch_size"], [*_from(1), None])
         | dict.fromkeys(["output_rate", "coincidence_rate", "exponent_rate"], [*_from(0, Real), AUTO])
         | dict.fromkeys(["decay", "distortion"], _from(0, Real))
@@ -228,14 +232,21 @@ class HierarchicalHTM(ImageClassifier):
 
     def _validate_params(self) -> None:
         super()._validate_params()
-        if self.levels != "auto" and not (self.levels and all(np.shape(pair) == (2,) for pair in self.levels)):
+        if self.levels != "auto" and not (
+            self.levels and all(np.shape(level) in ((2,), (3,)) for level in self.levels)
+        ):
             raise ValueError(f"levels must be pairs of (field, stride), like ((4, 4), (2, 2)); got {self.levels}.")
+        if self.levels != "auto" and (pooling := [depth for depth, level in enumerate(self.levels) if len(level) == 3]):
+            if not self.soft or (isinstance(self.n_shared, int) and max(pooling) >= self.n_shared):
+                raise ValueError("A level can pool only with soft=True, and only if its positions share one node.")
         if isinstance(self.class_weight, dict) and not all(0 < w < np.inf for w in self.class_weight.values()):
             raise ValueError(f"class_weight needs finite weights above 0; got {self.class_weight}.")
         if self.optimizer == "adam" and (self.fixed_groups or self.sparse_pcg):
             raise ValueError("fixed_groups and sparse_pcg need optimizer='sgd': Adam keeps every entry above 0.")
         recipe = self.recipe()
         for name, least in {"max_coincidences": 1, "transition_memory": 1, "group_size": 1, "group_rate": 0}.items():
+            if recipe[name] == "auto":  # it follows the images
+                continue
             values = [least if value is None and name == "max_coincidences" else value for value in recipe[name]]
             kind = Real if name == "group_rate" else Integral
             if not values or not all(isinstance(value, kind) and float(value) >= least for value in values):
@@ -275,15 +286,18 @@ class HierarchicalHTM(ImageClassifier):
         return weights / weights.mean()
 
     def _knowledge(self) -> Knowledge:
-        memory = Memory(self.examples_, self.example_classes_, self.n_seen_, self.n_studied_)
-        return Knowledge(self.network_, memory, self.distortion_)
+        memory = Memory(self.examples_, self.example_classes_, self.n_seen_, self.n_studied_, self.n_corrections_)
+        return Knowledge(self.network_, memory, self.distortion_, self.motions_, self.looks_aside_)
 
     def _adopt(self, known: Knowledge) -> None:
         self._keep(known.memory.images, known.memory.classes)
         self.network_ = known.network
         self.n_seen_: int = known.memory.n_seen
         self.n_studied_: int = known.memory.n_studied
+        self.n_corrections_: int = known.memory.n_corrections
         self.distortion_: float = known.distortion
+        self.motions_: Motions = known.motions
+        self.looks_aside_: bool = known.looks_aside
 
     def _admit(self, labels: np.ndarray) -> None:
         """Give a column to each label that has none."""
@@ -399,8 +413,11 @@ class HierarchicalHTM(ImageClassifier):
         check_is_fitted(self)
         if not len(self.classes_):
             raise NotFittedError("This model has only watched clips, and knows no class; call partial_fit with labels.")
-        looks = 1 + self.saccades
-        joint = self._for_each(X, lambda images: posterior(self.network_, images, self.saccades), looks)
+        saccades = self.saccades if self.looks_aside_ else 0
+        looks = 1 + saccades
+        joint = self._for_each(
+            X, lambda images: posterior(self.network_, images, saccades, self.motions_.mirror), looks
+        )
         tempered = joint ** (1 / looks)
         if self.network_.levels[-1].averages_looks:  # the mean of the looks' posteriors, in logarithms
             tempered *= self.network_.priors ** (1 - 1 / looks)

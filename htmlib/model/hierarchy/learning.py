@@ -10,19 +10,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from htmlib.imaging import Motions, some
 from htmlib.model.classifier import N_EXAMPLES
 from htmlib.model.hierarchy import spreading
+from htmlib.model.hierarchy.building import Pretraining
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import grown
-from htmlib.model.hierarchy.pretraining import Pretraining, pretrain
+from htmlib.model.hierarchy.pretraining import pretrain
 from htmlib.model.hierarchy.schedule import LESSON_SHARE, Schedule
 from htmlib.model.hsr import Refinement, refine
+from htmlib.model.messages import posterior
+from htmlib.model.motions import choose_motions
 from htmlib.model.movies import choose_patterns
-from htmlib.model.network import Network
+from htmlib.model.network import Network, Purpose
 from htmlib.model.steering import Steering
 
 LEAST_STEPS = 150  # soft coincidences need so many, however few the passes
 SMALLEST_BATCH = 8
+USUAL_SACCADES = 4
+LOOKED_AT = 256  # remembered images that show whether saccades do harm
+LOOKS_MAY_COST = 0.01  # the share of them that saccades may lose, beyond as many as one look misreads
 ROUNDS = 0.4, 0.7, 1.0  # the share of the unnamed tracks that each round of watching takes the network's word for
 
 
@@ -43,25 +50,45 @@ class Plan:
 
 @dataclass(frozen=True)
 class Knowledge:
-    """All that a hierarchy has learned. `distortion` is the strength that steering has settled on."""
+    """All that a hierarchy has learned: also how strongly to distort, in which ways, and whether to take saccades."""
 
     network: Network
     memory: Memory
     distortion: float
+    motions: Motions = Motions()
+    looks_aside: bool = True
 
 
 class Trainer:
     """Refines one network in place, with one stream of random numbers and one steering."""
 
-    def __init__(self, plan: Plan, network: Network, rng: np.random.Generator, distortion: float | None = None) -> None:
+    def __init__(self, plan: Plan, known: Knowledge, rng: np.random.Generator, purpose: Purpose) -> None:
         self.plan = plan
-        self.network = network
+        self.network = known.network
         self.rng = rng
-        self.steering = Steering(plan.refinement.distortion, plan.refinement.tolerated_errors, distortion)
+        self.purpose = purpose
+        settings = plan.refinement
+        self.steering = Steering(settings.distortion, settings.tolerated_errors, known.distortion, known.motions)
 
     def refine(self, images: np.ndarray, classes: np.ndarray, passes: int, settings: Refinement) -> None:
-        weights = self.plan.weigh(classes)
-        refine(self.network, images, classes, settings, passes, self.rng, self.plan.n_jobs, weights, self.steering)
+        weights, n_jobs = self.plan.weigh(classes), self.plan.n_jobs
+        refine(self.network, images, classes, settings, passes, self.rng, n_jobs, weights, self.steering, self.purpose)
+
+    def knowledge(self, memory: Memory) -> Knowledge:
+        """What is known after a full lesson."""
+        motions = self.steering.motions
+        return Knowledge(self.network, memory, self.steering.in_use, motions, self._looks_are_harmless(memory))
+
+    def _looks_are_harmless(self, memory: Memory) -> bool:
+        """They are not where held-out images forbade moving, or where they spoil images that one look reads."""
+        if self.plan.refinement.tolerated_errors is None:
+            return True
+        images, classes = some(memory.images, LOOKED_AT), some(memory.classes, LOOKED_AT)
+        one_look, all_looks = (
+            np.mean(posterior(self.network, images, saccades, self.steering.motions.mirror).argmax(1) != classes)
+            for saccades in (0, USUAL_SACCADES)
+        )
+        return bool(self.steering.motions.move and all_looks <= 2 * one_look + LOOKS_MAY_COST)
 
     def train(self, images: np.ndarray, classes: np.ndarray, passes: int, rate: float) -> None:
         """At a share of Adam's rates. Plain steps shrink with the evidence by themselves."""
@@ -80,6 +107,14 @@ def _with_enough_steps(plan: Plan, shown: int) -> Refinement:
     return replace(settings, batch_size=min(settings.batch_size, largest))
 
 
+def _motions(plan: Plan, images: np.ndarray, classes: np.ndarray, most: Motions | None = None) -> Motions:
+    """Unless distortions are steered, they move in all the usual ways."""
+    settings = plan.refinement
+    if not settings.distortion or settings.tolerated_errors is None:
+        return most or Motions()
+    return choose_motions(images, classes, settings.distortion, plan.rng(), most)
+
+
 def fit(
     plan: Plan,
     images: np.ndarray,
@@ -93,18 +128,20 @@ def fit(
     weights = plan.weigh(classes)
     network = pretrain(images, classes, plan.pretraining, rng, plan.n_jobs, clips, crop)
     network.priors = np.bincount(classes, weights) / weights.sum()
-    trainer = Trainer(plan, network, rng)
+    start = Knowledge(network, memory, plan.refinement.distortion, _motions(plan, images, classes))
+    trainer = Trainer(plan, start, rng, Purpose.TRAINING)
     trainer.steering.keep_unseen(classes, rng)
     passes = plan.schedule.passes(len(images)) if classes.any() else 0  # one class alone teaches nothing
     trainer.refine(images, classes, passes, _with_enough_steps(plan, passes * len(images)))
     memory = replace(memory, n_seen=len(images), n_studied=len(images))
     if clips and passes:
         memory = _spread(trainer, replace(memory, images=images, classes=classes), clips, memory)
-    return Knowledge(network, memory, trainer.steering.in_use)
+    return trainer.knowledge(memory)
 
 
 def _trainer(plan: Plan, known: Knowledge) -> Trainer:
-    return Trainer(plan, copy.deepcopy(known.network), plan.rng(known.memory.n_seen), known.distortion)
+    own = replace(known, network=copy.deepcopy(known.network))
+    return Trainer(plan, own, plan.rng(known.memory.n_seen), Purpose.TUNING)
 
 
 def update(plan: Plan, known: Knowledge, images: np.ndarray, classes: np.ndarray) -> Knowledge:
@@ -112,11 +149,14 @@ def update(plan: Plan, known: Knowledge, images: np.ndarray, classes: np.ndarray
     is_new = ~np.isin(classes, known.memory.classes)
     if is_new.any():
         rng = plan.rng(known.memory.n_seen)
-        known = replace(known, network=grown(known.network, images[is_new], classes[is_new], rng))
+        motions = _motions(
+            plan, np.r_[known.memory.images, images], np.r_[known.memory.classes, classes], known.motions
+        )
+        known = replace(known, network=grown(known.network, images[is_new], classes[is_new], rng), motions=motions)
     trainer = _trainer(plan, known)
     memory = plan.schedule.update(trainer.train, known.memory, images, classes, trainer.rng)
     had_lesson = memory.n_studied > known.memory.n_studied
-    return Knowledge(trainer.network, memory, trainer.steering.in_use if had_lesson else known.distortion)
+    return trainer.knowledge(memory) if had_lesson else replace(known, network=trainer.network, memory=memory)
 
 
 def watch(plan: Plan, known: Knowledge, clips: Sequence[np.ndarray]) -> Knowledge:
@@ -127,7 +167,7 @@ def watch(plan: Plan, known: Knowledge, clips: Sequence[np.ndarray]) -> Knowledg
     if remembers_all and has_each_class:
         return fit(plan, memory.images, memory.classes, memory, clips)
     trainer = _trainer(plan, known)
-    return Knowledge(trainer.network, _spread(trainer, memory, clips, memory), known.distortion)
+    return replace(known, network=trainer.network, memory=_spread(trainer, memory, clips, memory))
 
 
 def _spread(trainer: Trainer, known: Memory, clips: Sequence[np.ndarray], memory: Memory) -> Memory:

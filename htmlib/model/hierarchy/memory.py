@@ -19,6 +19,7 @@ class Memory:
     classes: np.ndarray
     n_seen: int
     n_studied: int  # images that had been seen at the last full lesson
+    n_corrections: int = 0  # the last so many examples are corrections, which no other image displaces
 
     def beside(self, images: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The examples, and then the new images, repeated if they are few."""

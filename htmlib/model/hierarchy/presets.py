@@ -6,8 +6,7 @@ import numpy as np
 
 # What "auto" stands for: sizes follow `soft`, and rates follow `optimizer` too.
 _SIZES: dict[bool, dict[str, Any]] = {
-    True: {"n_shared": None, "n_patterns": 30, "top_from_stills": True}
-    | {"max_coincidences": (64, 128, 64), "group_size": (3, 4)},
+    True: {"n_shared": None, "n_patterns": 30, "top_from_stills": True},
     False: {"n_shared": 1, "n_patterns": 100, "top_from_stills": False}
     | {"max_coincidences": (200, 500, 1500), "group_size": (4, 12)},
 }
@@ -22,6 +21,15 @@ _RATES: dict[tuple[bool, str], dict[str, Any]] = {
 def automatic(soft: bool, optimizer: str) -> dict[str, Any]:
     """The value of each parameter that follows the recipe."""
     return _SIZES[bool(soft)] | _RATES[bool(soft), optimizer]
+
+
+def soft_sizes(shape: tuple[int, ...]) -> dict[str, Any]:
+    """A soft network's coincidences, and how many make a group, for images of a shape."""
+    if len(shape) == 3:
+        return {"max_coincidences": (64, 128, 64), "group_size": (2, 4)}
+    if max(shape) > 16:
+        return {"max_coincidences": (48, 96, 64), "group_size": (3, 3)}
+    return {"max_coincidences": (32, 64, 64), "group_size": (2, 2)}
 
 
 def default_passes(count: int, soft: bool) -> int:

@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from htmlib.imaging import some
 from htmlib.model.hsr import SHARD
 from htmlib.model.messages import feed_forward, posterior
-from htmlib.model.network import Network, stacked
+from htmlib.model.network import Network, Purpose, stacked
 from htmlib.runtime.threads import blocks, thread_map
 
 NONE = -1  # the class of a track that has none yet
@@ -31,7 +31,7 @@ def _views(network: Network, images: np.ndarray, n_jobs: int | None) -> np.ndarr
     first = replace(network, levels=network.levels[:1])
 
     def logs(block: slice) -> np.ndarray:
-        logs = [np.log(message) for message in feed_forward(first, images[block], keep=False).traces[0].messages]
+        logs = [np.log(message) for message in feed_forward(first, images[block], Purpose.READING).traces[0].messages]
         return stacked([each - each.mean(0) for each in logs]).T.astype(np.float16, order="C")
 
     return np.concatenate(thread_map(logs, blocks(len(images), SHARD), n_jobs, "watching"))

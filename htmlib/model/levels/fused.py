@@ -1,6 +1,6 @@
 """The inner loops of the soft levels.
 
-All of a node's steps run on one position at a time, while its numbers are in cache. Arrays are shaped
+All of a node's steps run on one pool at a time, while its numbers are in cache. Arrays are shaped
 (positions, images, groups or coincidences). These kernels use `products.product`: after an edit there, save this
 file too, so that numba compiles it anew.
 """
@@ -37,21 +37,149 @@ def _log(x: F) -> F:
 
 
 @kernel(fastmath=True)
-def _activate(logs: np.ndarray, least: F) -> None:
-    """In place. Plain twin: `np.exp(np.maximum(logs - logs.max(1, keepdims=True), least))`."""
-    for i in range(len(logs)):
-        top = logs[i, 0]
-        for p in range(logs.shape[1]):
-            top = max(top, logs[i, p])
-        for p in range(logs.shape[1]):
-            logs[i, p] -= top
-    flat = logs.reshape(-1)
-    for k in range(len(flat)):
-        flat[k] = _exp(max(flat[k], least))
+def _activate(logs: np.ndarray, least: F, peak: np.ndarray) -> None:
+    """In place, for a pool. Plain twin: `np.exp(np.maximum(logs - logs.max((0, 2), keepdims=True), least))`."""
+    each, flat_peak = logs.reshape(len(logs), -1), peak.reshape(-1)
+    for k in range(len(flat_peak)):
+        flat_peak[k] = each[0, k]
+    for member in range(1, len(each)):
+        for k in range(len(flat_peak)):
+            flat_peak[k] = max(flat_peak[k], each[member, k])
+    for i in range(len(peak)):
+        top = peak[i, 0]
+        for c in range(peak.shape[1]):
+            top = max(top, peak[i, c])
+        for c in range(peak.shape[1]):
+            peak[i, c] = top
+    for member in range(len(each)):
+        for k in range(len(flat_peak)):
+            each[member, k] = _exp(max(each[member, k] - flat_peak[k], least))
 
 
 @kernel(fastmath=True)
-def centre(rows: np.ndarray) -> None:
+def _pool(activations: np.ndarray, pooled: np.ndarray) -> None:
+    """Plain twin: `pooled[:] = activations.sum(0)`."""
+    each, total = activations.reshape(len(activations), -1), pooled.reshape(-1)
+    for k in range(len(total)):
+        total[k] = each[0, k]
+    for member in range(1, len(each)):
+        for k in range(len(total)):
+            total[k] += each[member, k]
+
+
+@kernel(fastmath=True)
+def patches(pixels: np.ndarray, fields: np.ndarray, contrast: F, tint: F, unit: F, middle: F) -> np.ndarray:
+    """Each patch by contrast, less the middle grey, and then a 1. Plain twin: `contrast.by_contrast`.
+
+    `pixels` are shaped (pixels, channels, images).
+    """
+    (positions, area), (_, channels, count) = fields.shape, pixels.shape
+    size = area * channels
+    patches = np.empty((positions, count, size + 1), F)
+    mean, gain = np.empty((channels, count), F), np.empty(count, F)
+    column = np.ones((size + 1, count), F)
+    shade = tint * unit / (middle * np.sqrt(F(size)))
+    for position in range(positions):
+        mean[:], gain[:] = 0, 0
+        for c in range(channels):
+            for pixel in fields[position]:
+                for i in range(count):
+                    mean[c, i] += pixels[pixel, c, i]
+            for i in range(count):
+                mean[c, i] /= F(area)
+            for k, pixel in enumerate(fields[position]):
+                pattern = column[k * channels + c]
+                for i in range(count):
+                    pattern[i] = pixels[pixel, c, i] - mean[c, i]
+                    gain[i] += pattern[i] * pattern[i]
+        for i in range(count):
+            gain[i] = F(2) * unit / np.sqrt(gain[i] + F(size) * contrast**2)
+        for k in range(size):
+            pattern, own_mean = column[k], mean[k % channels]
+            for i in range(count):
+                pattern[i] = gain[i] * pattern[i] + shade * (own_mean[i] - middle)
+        for i in range(count):
+            for k in range(size + 1):
+                patches[position, i, k] = column[k, i]
+    return patches
+
+
+@kernel(fastmath=True)
+def up(
+    inputs: np.ndarray,
+    children: np.ndarray,
+    pools: np.ndarray,
+    weights: np.ndarray,
+    table: np.ndarray,
+    limits: tuple,
+    keep: bool,
+) -> tuple:
+    """A node's activations, pool after pool, and its messages. Plain twin: `plain.soft.feed_forward`."""
+    count, (least, floor) = inputs.shape[1], limits
+    activations = np.empty((len(children) if keep else pools.shape[1], count, len(table)), F)
+    messages = np.empty((len(pools), count, table.shape[1]), F)
+    pooled = np.empty((count, len(table)), F)
+    start = 0
+    for number, pool in enumerate(pools):
+        members = pool[pool >= 0]
+        own = activations[start : start + len(members)]
+        for member, position in enumerate(members):
+            adding = False
+            for h, child in enumerate(children[position]):
+                if child >= 0:
+                    product(inputs[child], weights[h], own[member], adding)
+                    adding = True
+        _activate(own, least, pooled)
+        _pool(own, pooled)
+        product(pooled, table, messages[number], False)
+        message = messages[number].reshape(-1)
+        for k in range(len(message)):
+            message[k] += floor
+        start += len(members) if keep else 0
+    return activations, messages
+
+
+@kernel(fastmath=True)
+def down(
+    inputs: np.ndarray,
+    children: np.ndarray,
+    pools: np.ndarray,
+    weights: np.ndarray,
+    table: np.ndarray,
+    activations: np.ndarray,
+    arrived: np.ndarray,
+    further: bool,
+) -> tuple:
+    """A node's descents by its weights and table, and its inputs' support. Plain twin: `plain.soft.descents`."""
+    by_weights, by_table = np.zeros_like(weights), np.zeros_like(table)
+    support = np.zeros(inputs.shape if further else (0, 0, 0), F)
+    table_back = np.ascontiguousarray(table.T)
+    weights_back = np.ascontiguousarray(weights.transpose(0, 2, 1))
+    pooled = np.empty((inputs.shape[1], len(table)), F)
+    backing, belief = np.empty_like(pooled), np.empty_like(pooled)
+    flat_backing, flat_belief = backing.reshape(-1), belief.reshape(-1)
+    start = 0
+    for number, pool in enumerate(pools):
+        members = pool[pool >= 0]
+        own = activations[start : start + len(members)]
+        _pool(own, pooled)
+        product(pooled.T, arrived[number], by_table, True)
+        product(arrived[number], table_back, backing, False)
+        for member, position in enumerate(members):
+            activation = own[member].reshape(-1)
+            for k in range(len(flat_belief)):
+                flat_belief[k] = flat_backing[k] * activation[k]
+            for h, child in enumerate(children[position]):
+                if child >= 0:
+                    product(inputs[child].T, belief, by_weights[h], True)
+                    if further:
+                        product(belief, weights_back[h], support[child], True)
+        start += len(members)
+    return by_weights, by_table, support
+
+
+@kernel(fastmath=True)
+def _centre(rows: np.ndarray) -> None:
     """Plain twin: `rows -= rows.mean(1, keepdims=True)`."""
     for i in range(len(rows)):
         total = F(0)
@@ -62,78 +190,6 @@ def centre(rows: np.ndarray) -> None:
             rows[i, g] -= mean
 
 
-@kernel
-def _gather(inputs: np.ndarray, children: np.ndarray, seen: np.ndarray) -> None:
-    """Plain twin: `seen[:] = np.hstack(inputs[children])`."""
-    width = inputs.shape[2]
-    for h, child in enumerate(children):
-        for i in range(len(seen)):
-            source, target = inputs[child, i], seen[i, h * width : (h + 1) * width]
-            for g in range(width):
-                target[g] = source[g]
-
-
-@kernel
-def _scatter(seen: np.ndarray, children: np.ndarray, sums: np.ndarray) -> None:
-    """Plain twin: `sums[children] += np.hsplit(seen, len(children))`."""
-    width = sums.shape[2]
-    for h, child in enumerate(children):
-        for i in range(len(seen)):
-            source, target = seen[i, h * width : (h + 1) * width], sums[child, i]
-            for g in range(width):
-                target[g] += source[g]
-
-
-@kernel(fastmath=True)
-def patches(pixels: np.ndarray, fields: np.ndarray, contrast: F, unit: F, middle: F) -> np.ndarray:
-    """Each patch by contrast, less the middle grey, and then a 1. Plain twin: `contrast.by_contrast`."""
-    (positions, size), count = fields.shape, pixels.shape[1]
-    patches = np.empty((positions, count, size + 1), F)
-    mean, gain = np.empty(count, F), np.empty(count, F)
-    column = np.ones((size + 1, count), F)
-    for position in range(positions):
-        mean[:], gain[:] = 0, 0
-        for pixel in fields[position]:
-            for i in range(count):
-                mean[i] += pixels[pixel, i]
-                gain[i] += pixels[pixel, i] * pixels[pixel, i]
-        for i in range(count):
-            mean[i] /= F(size)
-            gain[i] = F(2) * unit / np.sqrt(max(gain[i] - F(size) * mean[i] ** 2, F(0)) + F(size) * contrast**2)
-        shade = unit / (middle * np.sqrt(F(size)))
-        for k, pixel in enumerate(fields[position]):
-            for i in range(count):
-                column[k, i] = gain[i] * (pixels[pixel, i] - mean[i]) + shade * (mean[i] - middle)
-        for i in range(count):
-            for k in range(size + 1):
-                patches[position, i, k] = column[k, i]
-    return patches
-
-
-@kernel(fastmath=True)
-def up(
-    inputs: np.ndarray, children: np.ndarray, weights: np.ndarray, table: np.ndarray, limits: tuple, keep: bool
-) -> tuple:
-    """A node's activations and messages. Plain twin: `plain.soft.feed_forward`."""
-    positions, count, (least, floor) = len(children), inputs.shape[1], limits
-    activations = np.empty((positions if keep else 1, count, len(table)), F)
-    messages = np.empty((positions, count, table.shape[1]), F)
-    seen = np.empty((count, len(weights)), F)
-    for position in range(positions):
-        activation = activations[position if keep else 0]
-        if children.shape[1] == 1:
-            seen = inputs[children[position, 0]]
-        else:
-            _gather(inputs, children[position], seen)
-        product(seen, weights, activation, False)
-        _activate(activation, least)
-        product(activation, table, messages[position], False)
-        message = messages[position].reshape(-1)
-        for k in range(len(message)):
-            message[k] += floor
-    return activations, messages
-
-
 @kernel(fastmath=True)
 def centred_logs(messages: np.ndarray) -> np.ndarray:
     """Plain twin: `plain.soft.centred_logs`."""
@@ -142,47 +198,28 @@ def centred_logs(messages: np.ndarray) -> np.ndarray:
         message, log = messages[position].reshape(-1), logs[position].reshape(-1)
         for k in range(len(message)):
             log[k] = _log(message[k])
-        centre(logs[position])
+        _centre(logs[position])
     return logs
 
 
 @kernel(fastmath=True)
-def down(
-    inputs: np.ndarray,
-    children: np.ndarray,
-    weights: np.ndarray,
-    table: np.ndarray,
-    activations: np.ndarray,
-    arrived: np.ndarray,
-    further: bool,
-) -> tuple:
-    """A node's descents by its weights and table, and its inputs' support. Plain twin: `plain.soft.descents`."""
-    count = inputs.shape[1]
-    by_weights, by_table = np.zeros_like(weights), np.zeros_like(table)
-    support = np.zeros(inputs.shape if further else (0, 0, 0), F)
-    table_back, weights_back = np.ascontiguousarray(table.T), np.ascontiguousarray(weights.T)
-    seen, belief = np.empty((count, len(weights)), F), np.empty((count, len(table)), F)
-    told = np.empty_like(seen)
-    for position in range(len(children)):
-        activation, message = activations[position], arrived[position]
-        product(activation.T, message, by_table, True)
-        product(message, table_back, belief, False)
-        flat_belief, flat_activation = belief.reshape(-1), activation.reshape(-1)
-        for k in range(len(flat_belief)):
-            flat_belief[k] *= flat_activation[k]
-        if children.shape[1] == 1:
-            seen = inputs[children[position, 0]]
-        else:
-            _gather(inputs, children[position], seen)
-        product(seen.T, belief, by_weights, True)
-        if further:
-            product(belief, weights_back, told, False)
-            _scatter(told, children[position], support)
-    return by_weights, by_table, support
+def through_logs(support: np.ndarray, messages: np.ndarray) -> None:
+    """In place, the way back through `centred_logs`. Plain twin: `plain.soft.descents`."""
+    for position in range(len(support)):
+        _centre(support[position])
+        own, message = support[position].reshape(-1), messages[position].reshape(-1)
+        for k in range(len(own)):
+            own[k] /= message[k]
 
 
 @kernel(fastmath=True)
-def centre_all(support: np.ndarray) -> None:
-    """Plain twin: `plain.soft.centred`."""
-    for position in range(len(support)):
-        centre(support[position])
+def group_means(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Plain twin: `np.array([a.mean((0, 1)), (a * b).mean((0, 1))])`."""
+    positions, count, groups = a.shape
+    sums = np.zeros((2, count * groups), F)
+    for position in range(positions):
+        of_a, of_b = a[position].reshape(-1), b[position].reshape(-1)
+        for k in range(len(of_a)):
+            sums[0, k] += of_a[k]
+            sums[1, k] += of_a[k] * of_b[k]
+    return sums.reshape(2, count, groups).sum(1) / F(positions * count)

@@ -10,7 +10,7 @@ from htmlib.model.contrast import MIDDLE, by_contrast
 from htmlib.model.kernels import sum_columns
 from htmlib.model.levels.caching import Derived
 from htmlib.model.levels.nodes import activate, belief, table_descent, to_groups
-from htmlib.model.network import Feedback, Level, Messages, Node, Parameter, Trace
+from htmlib.model.network import Feedback, Level, Messages, Node, Parameter, Purpose, Trace
 from htmlib.model.spatial import distinct_rows, lift, probe
 
 
@@ -55,12 +55,13 @@ class PatchLevel(Level):
         stored = [node.coincidences for node in self]
         return self._probes.of(stored, lambda: [probe(patches) for patches in stored])
 
-    def up(self, below: np.ndarray, keep: bool = True) -> PatchTrace:
+    def up(self, below: np.ndarray, purpose: Purpose = Purpose.TUNING) -> PatchTrace:
         trace = PatchTrace([], [], [], [])
         for node, probed in zip(self, self.probes, strict=True):
             patches, columns = distinct_rows(cut_patches(below, node.children))
             if self.contrast is not None:
-                patches = by_contrast(patches.astype(probed.dtype), self.contrast).astype(probed.dtype)
+                channels = below[0, 0, 0].size
+                patches = by_contrast(patches.astype(probed.dtype), self.contrast, 1, channels).astype(probed.dtype)
             lifted = lift(patches).astype(probed.dtype, copy=False)
             activation = activate((probed / self.sigma**2) @ lifted.T)
             message = to_groups(node, activation).take(columns, axis=1)

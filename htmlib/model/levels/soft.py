@@ -14,19 +14,22 @@ from htmlib.model.contrast import MIDDLE, UNIT
 from htmlib.model.levels import fused
 from htmlib.model.levels.nodes import table_descent
 from htmlib.model.levels.patches import coincidence_descent
-from htmlib.model.network import Feedback, Level, Messages, Node, Parameter, Trace, message_floor
+from htmlib.model.network import OUTSIDE, Feedback, Level, Messages, Node, Parameter, Purpose, Trace, message_floor
 
 F = np.float32
 FLOOR = F(message_floor(np.dtype(F)))
 LEAST_LOG = F(-30)  # weaker activations are raised to this, since subnormal numbers are slow
 NUDGE = 0.5  # the exponents, in all, by which a new coincidence departs from the one that it copies
+LEAST_VARIANCE = F(1e-3)  # added to each group's, so that one which never varies is not blown up
+FADING = 0.1  # how fast the remembered moments follow the batches
 
 
 def soft_start(coincidences: np.ndarray, child_groups: np.ndarray, power: float) -> np.ndarray:
     """The exponents that compute what plain tuples do: `power` for the groups that they name, and 0 for the others."""
     first_rows = np.cumsum(child_groups) - child_groups
     exponents = np.zeros((child_groups.sum(), len(coincidences)), F)
-    np.put_along_axis(exponents, (first_rows + coincidences).T, power, axis=0)
+    columns, children = np.nonzero(coincidences != OUTSIDE)
+    exponents[first_rows[children] + coincidences[columns, children], columns] = power
     return exponents
 
 
@@ -39,79 +42,80 @@ def _as_rows(array: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(array.transpose(1, 2, 0), F)
 
 
-@dataclass
-class Operands:
-    """What the kernels multiply for one node."""
-
-    inputs: np.ndarray
-    children: np.ndarray
-    weights: np.ndarray
-    table: np.ndarray
-
-    def __iter__(self):  # type: ignore[no-untyped-def]  # noqa: ANN204
-        table, weights = (np.ascontiguousarray(matrix, F) for matrix in (self.table, self.weights))
-        return iter((self.inputs, np.ascontiguousarray(self.children), weights, table))
+def _operands(node: Node, inputs: np.ndarray, children: np.ndarray, weights: np.ndarray) -> tuple:
+    """What the kernels multiply for one node. The weights get a matrix for each child."""
+    weights = np.ascontiguousarray(weights, F).reshape(children.shape[1], inputs.shape[2], -1)
+    table = np.ascontiguousarray(node.dense_table(), F)
+    return inputs, np.ascontiguousarray(children), np.ascontiguousarray(node.senders), weights, table
 
 
 @dataclass
 class SoftTrace(Trace):
-    operands: list[Operands]
+    """A node that pools has its activations pool after pool."""
+
+    operands: list[tuple]
     received: Messages
+    moments: np.ndarray | None = None  # set if they were measured on this batch
 
     @classmethod
-    def of(cls, operands: list[Operands], received: Messages, keep: bool) -> Self:
+    def of(cls, operands: list[tuple], received: Messages, purpose: Purpose) -> Self:
         """Run each node."""
         trace = cls([], [], operands, received)
         for each in operands:
-            activations, messages = fused.up(*each, (LEAST_LOG, FLOOR), keep)
+            activations, messages = fused.up(*each, (LEAST_LOG, FLOOR), purpose is not Purpose.READING)
             trace.activations.append(_as_columns(activations))
             trace.messages.append(_as_columns(messages))
         return trace
 
     def down(self, index: int, arrived: np.ndarray, further: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A node's descents by its weights and by its table and, to go `further`, the support for its inputs."""
-        return fused.down(*self.operands[index], _as_rows(self.activations[index]), _as_rows(arrived), further)
+        activations = _as_rows(self.activations[index])
+        by_weights, by_table, support = fused.down(*self.operands[index], activations, _as_rows(arrived), further)
+        return by_weights.reshape(-1, len(by_table)), by_table, support
 
     def table_descent(self, parameter: Parameter, arrived: np.ndarray, whole: np.ndarray) -> np.ndarray:
         """The `whole` descent, or the part of it that one of the paper's sparse rules asks for."""
         if parameter.kind == "table" and parameter.strongest is None:
             return whole
-        activation = np.ascontiguousarray(self.activations[parameter.index])
+        sizes = np.sum(parameter.node.senders != OUTSIDE, axis=1)
+        pooled = np.add.reduceat(self.activations[parameter.index], np.cumsum(sizes) - sizes, axis=1)
+        activation = np.ascontiguousarray(pooled)
         message = np.ascontiguousarray(arrived)
         return table_descent(parameter, activation.reshape(len(activation), -1), message.reshape(len(message), -1))
 
 
 @dataclass
 class SoftPatchLevel(Level):
-    """Level 1 as `PatchLevel` has it, computed by the soft levels' kernels."""
+    """Level 1 as `PatchLevel` has it, computed by the soft levels' kernels. `tint` is as in `by_contrast`."""
 
     sigma: float
     contrast: float | None
+    tint: float = 1.0
 
     learned: ClassVar = ("table", "coincidences")
     block: ClassVar = 240
     company: ClassVar = 16  # a loop's last few turns run without vectors, and round differently
 
     def _weights(self, node: Node) -> np.ndarray:
-        """-|x - c|² is 2c·x - |c|², but for a term that all coincidences share: so level 1 is a product too."""
+        """A coincidence is nearer than flat grey by |x|² - |x - c|², or 2c·x - |c|²: so level 1 is a product too."""
         centred = node.coincidences.T - MIDDLE
         return np.vstack([2 * centred, -np.sum(centred**2, axis=0)]) / self.sigma**2
 
     def _patches(self, pixels: np.ndarray, fields: np.ndarray) -> np.ndarray:
         if self.contrast is not None:
-            return fused.patches(pixels, fields, F(self.contrast), F(UNIT), F(MIDDLE))
-        patches = np.ones((len(fields), pixels.shape[1], fields.shape[1] + 1), F)
-        patches[:, :, :-1] = pixels[fields].swapaxes(1, 2) - MIDDLE
-        return patches
+            return fused.patches(pixels, fields, F(self.contrast), F(self.tint), F(UNIT), F(MIDDLE))
+        seen = pixels[fields].reshape(len(fields), -1, pixels.shape[2]).swapaxes(1, 2)
+        return np.ascontiguousarray(np.dstack([seen - MIDDLE, np.ones_like(seen[:, :, :1])]))
 
-    def up(self, below: np.ndarray, keep: bool = True) -> SoftTrace:
-        pixels = below.reshape(len(below), -1).T.astype(F, order="C")
+    def up(self, below: np.ndarray, purpose: Purpose = Purpose.TUNING) -> SoftTrace:
+        count, height, width = below.shape[:3]
+        pixels = below.reshape(count, -1).T.astype(F, order="C").reshape(height * width, -1, count)
         operands = []
         for node in self:
             patches = self._patches(pixels, node.children)
             own_patch = np.arange(len(patches))[:, None]
-            operands.append(Operands(patches, own_patch, self._weights(node), node.dense_table()))
-        return SoftTrace.of(operands, [], keep)
+            operands.append(_operands(node, patches, own_patch, self._weights(node)))
+        return SoftTrace.of(operands, [], purpose)
 
     def down(self, trace: SoftTrace, arrived: Messages, parameters: Sequence[Parameter]) -> Feedback:
         asked = {parameter.index for parameter in parameters}
@@ -150,9 +154,26 @@ def _rows_in_use(node: Node, below: Messages) -> np.ndarray:
     return (np.arange(widest) < _child_groups(node, below)[:, None]).ravel()
 
 
+def measure(logs: np.ndarray) -> np.ndarray:
+    """Each group's mean and variance, over all positions and images."""
+    mean, square = fused.group_means(logs, logs)
+    return np.array([mean, np.maximum(square - mean**2, 0)])
+
+
+def _each_row(values: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """A value for each group, repeated for each image: NumPy is far quicker along such long rows."""
+    return np.tile(values, (like.shape[1], 1))
+
+
 @dataclass
 class SoftLevel(Level):
-    """A higher level. It centres the logarithms of each child's message, so that the message's scale plays no part."""
+    """A higher level. It centres the logarithms of each child's message, so that the message's scale plays no part.
+
+    With `moments`, a mean and a variance for each group, it then standardises them. In training it measures both on
+    the batch, and `moments` follow.
+    """
+
+    moments: np.ndarray | None = None
 
     learned: ClassVar = ("table", "exponents")
     each_new_class: ClassVar = 6
@@ -167,10 +188,28 @@ class SoftLevel(Level):
         weights[is_used] = node.exponents
         return weights
 
-    def up(self, below: Messages, keep: bool = True) -> SoftTrace:
-        logs = _side_by_side([fused.centred_logs(_as_rows(message)) for message in below])
-        operands = [Operands(logs, node.children, self._weights(node, below), node.dense_table()) for node in self]
-        return SoftTrace.of(operands, below, keep)
+    def _standardising(self, measured: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The mean to subtract from each group, and the gain to multiply it by."""
+        mean, variance = np.asarray(self.moments if measured is None else measured, F)
+        return mean, 1 / np.sqrt(variance + LEAST_VARIANCE)
+
+    def inputs(self, below: Messages) -> np.ndarray:
+        """The children's centred logarithms, (positions, images, groups)."""
+        return _side_by_side([fused.centred_logs(_as_rows(message)) for message in below])
+
+    def up(self, below: Messages, purpose: Purpose = Purpose.TUNING) -> SoftTrace:
+        logs, measured = self.inputs(below), None
+        if self.moments is not None:
+            measured = measure(logs) if purpose is Purpose.TRAINING else None
+            mean, gain = self._standardising(measured)
+            logs -= _each_row(mean, logs)
+            logs *= _each_row(gain, logs)
+        operands = [_operands(node, logs, node.children, self._weights(node, below)) for node in self]
+        return replace(SoftTrace.of(operands, below, purpose), moments=measured)
+
+    def remember(self, trace: SoftTrace) -> None:
+        if trace.moments is not None:
+            self.moments = (1 - FADING) * np.asarray(self.moments, F) + FADING * trace.moments
 
     def down(self, trace: SoftTrace, arrived: Messages, parameters: Sequence[Parameter]) -> Feedback:
         by_weights, by_tables, supports = zip(
@@ -185,16 +224,23 @@ class SoftLevel(Level):
                 descents.append(by_weights[index])
             else:
                 descents.append(by_weights[index][_rows_in_use(parameter.node, trace.received)])
-        return Feedback(self._to_children(sum(supports[1:], supports[0]), trace.received), descents)
+        return Feedback(self._to_children(sum(supports[1:], supports[0]), trace), descents)
 
-    def _to_children(self, support: np.ndarray, received: Messages) -> Messages:
-        """Back through the centring and the logarithm: each child's own word is divided out."""
-        ends = np.cumsum([message.shape[1] for message in received])
+    def _to_children(self, support: np.ndarray, trace: SoftTrace) -> Messages:
+        """Back through the standardising, the centring and the logarithm: each child's own word is divided out."""
+        if trace.moments is not None:  # a batch's own moments undo any change that all its images share
+            standardised = trace.operands[0][0]
+            shift, stretch = fused.group_means(support, standardised)
+            support -= _each_row(shift, support)
+            support -= _each_row(stretch, support) * standardised
+        if self.moments is not None:
+            _, gain = self._standardising(trace.moments)
+            support *= _each_row(gain, support)
+        ends = np.cumsum([message.shape[1] for message in trace.received])
         messages = []
-        for own, message in zip(np.split(support, ends[:-1]), received, strict=True):
+        for own, message in zip(np.split(support, ends[:-1]), trace.received, strict=True):
             own = np.ascontiguousarray(own[:, :, : len(message)])
-            fused.centre_all(own)
-            own /= _as_rows(message)
+            fused.through_logs(own, _as_rows(message))
             messages.append(_as_columns(own))
         return messages
 

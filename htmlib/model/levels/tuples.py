@@ -9,7 +9,7 @@ import numpy as np
 from htmlib.model.kernels import gather_sum, scatter_sum
 from htmlib.model.levels.caching import Derived
 from htmlib.model.levels.nodes import activate, belief, table_descent, to_groups
-from htmlib.model.network import Feedback, Level, Messages, Parameter, Trace, stacked
+from htmlib.model.network import Feedback, Level, Messages, Parameter, Purpose, Trace, stacked
 
 Sizes = Sequence[tuple[int, ...]]  # for each node of a level, its numbers of groups and of positions
 
@@ -49,7 +49,7 @@ class TupleLevel(Level):
         sources = [np.array(below), *(node.children for node in self), *(node.coincidences for node in self)]
         return self._taps.of(sources, lambda: [select_rows(node.children, node.coincidences, below) for node in self])
 
-    def up(self, below: Messages, keep: bool = True) -> TupleTrace:
+    def up(self, below: Messages, purpose: Purpose = Purpose.TUNING) -> TupleTrace:
         sizes = sizes_of(below)
         trace = TupleTrace([], [], stacked(below), sizes, self.taps(sizes))
         logs = self.power * np.log(trace.received)

@@ -104,6 +104,7 @@ class SingleLevelHTM(ImageClassifier):
     random_state: Any = None
     n_jobs: int | None = -1
 
+    sees_colour: ClassVar = False
     _parameter_constraints: ClassVar[dict] = COMMON_CONSTRAINTS | {
         "architecture": [str, Architecture],
         "max_dist": [Interval(Real, 0, None, closed="left"), StrOptions({"auto"})],

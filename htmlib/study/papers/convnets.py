@@ -15,9 +15,15 @@ BATCH = 128
 
 
 def _tensor(images: np.ndarray) -> torch.Tensor:
-    side = max(16, *images.shape[1:])
-    scaled = frame(images, (side, side))[:, None] / np.float32(255)
-    return torch.from_numpy(scaled).to(memory_format=torch.channels_last)
+    side = max(16, *images.shape[1:3])
+    scaled = frame(images, (side, side)).reshape(len(images), side, side, -1) / np.float32(255)
+    return torch.from_numpy(scaled).permute(0, 3, 1, 2)
+
+
+def has_bfloat16() -> bool:
+    """Whether this processor computes in bfloat16 itself."""
+    features = torch.cpu.get_capabilities()
+    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -27,26 +33,29 @@ class ConvNet(InPasses):
     rate: float
     decay: float
     smoothing: float
+    bfloat16: bool = False
 
     def layers(self, side: int, n_classes: int) -> list[nn.Module]:
         raise NotImplementedError
 
     def learn(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> int:
         torch.manual_seed(self.random_state)
-        self.network_ = nn.Sequential(*self.layers(max(images.shape[1:]), classes.max() + 1))
+        self.network_ = nn.Sequential(*self.layers(max(images.shape[1:3]), classes.max() + 1))
         self.network_.eval()(_tensor(images[:1]))  # the lazy layers find their sizes
         self.network_.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._practise(images, classes, self.passes(len(images)), self.rate, rng)
         return sum(weights.numel() for weights in self.network_.parameters())
 
-    def go_on(self, images: np.ndarray, labels: np.ndarray, passes: int, pace: float, rng: np.random.Generator) -> None:
+    def go_on(
+        self, images: np.ndarray, labels: np.ndarray, passes: int, share: float, rng: np.random.Generator
+    ) -> None:
         """Learn more, at a share of the rate. Each new class gets a new unit in the last layer."""
         known, self.classes_ = self.classes_, np.union1d(self.classes_, labels)
         old, places = cast(nn.Linear, self.network_[-1]), np.searchsorted(self.classes_, known)
         self.network_[-1] = new = nn.Linear(old.in_features, len(self.classes_))
         with torch.no_grad():
             new.weight[places], new.bias[places] = old.weight, old.bias
-        self._practise(images, np.searchsorted(self.classes_, labels), passes, pace * self.rate, rng)
+        self._practise(images, np.searchsorted(self.classes_, labels), passes, share * self.rate, rng)
 
     def _practise(
         self, images: np.ndarray, classes: np.ndarray, passes: int, rate: float, rng: np.random.Generator
@@ -61,14 +70,18 @@ class ConvNet(InPasses):
             for batch in batches:
                 shown, truth = self.distorted(images[order[batch]], rng), classes[order[batch]]
                 adam.zero_grad()
-                loss(self.network_(_tensor(shown)), torch.from_numpy(truth)).backward()
+                loss(self._scores(shown), torch.from_numpy(truth)).backward()
                 adam.step()
                 cycle.step()
         self.network_.eval()
 
+    def _scores(self, images: np.ndarray) -> torch.Tensor:
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
+            return self.network_(_tensor(images)).float()
+
     def evidence(self, images: np.ndarray) -> np.ndarray:
         with torch.no_grad():
-            return torch.cat([self.network_(_tensor(images[block])) for block in blocks(len(images), BATCH)]).numpy()
+            return torch.cat([self._scores(images[block]) for block in blocks(len(images), BATCH)]).numpy()
 
 
 class LeNet5(ConvNet):
@@ -76,7 +89,7 @@ class LeNet5(ConvNet):
 
     def layers(self, side: int, n_classes: int) -> list[nn.Module]:
         return [
-            *(nn.Conv2d(1, 6, 5, padding=2), nn.MaxPool2d(2), nn.ReLU()),
+            *(nn.LazyConv2d(6, 5, padding=2), nn.MaxPool2d(2), nn.ReLU()),
             *(nn.Conv2d(6, 16, 5, padding=2 if side < 24 else 0), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten()),
             *(nn.LazyLinear(120), nn.ReLU(), nn.Linear(120, 84), nn.ReLU(), nn.Linear(84, n_classes)),
         ]
@@ -87,7 +100,7 @@ class SmallCNN(ConvNet):
 
     def layers(self, side: int, n_classes: int) -> list[nn.Module]:
         return [
-            *(nn.Conv2d(1, 16, 3, padding=1, bias=False), nn.MaxPool2d(2), nn.BatchNorm2d(16), nn.ReLU()),
+            *(nn.LazyConv2d(16, 3, padding=1, bias=False), nn.MaxPool2d(2), nn.BatchNorm2d(16), nn.ReLU()),
             *(nn.Conv2d(16, 32, 3, padding=1, bias=False), nn.MaxPool2d(2), nn.BatchNorm2d(32), nn.ReLU()),
             *(nn.Conv2d(32, 64, 3, padding=1, bias=False), nn.BatchNorm2d(64), nn.ReLU()),
             *(nn.Flatten(), nn.LazyLinear(n_classes)),

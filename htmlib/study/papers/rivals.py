@@ -12,8 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from htmlib.imaging import distort, shift
-from htmlib.model.messages import SACCADES
+from htmlib.imaging import Motions, distort, shift
+from htmlib.model.messages import SACCADES, looks_at
 
 
 def pixels(images: np.ndarray) -> np.ndarray:
@@ -26,6 +26,7 @@ class Rival(ClassifierMixin, BaseEstimator):
     """A classifier whose evidence for each class is added up over its looks."""
 
     distortion: float = 0.0
+    motions: Motions = Motions()
     saccades: int = 0
     random_state: int = 0
 
@@ -43,7 +44,7 @@ class Rival(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, images: np.ndarray) -> np.ndarray:
-        looks = [self.evidence(shift(images, *step)) for step in SACCADES[: 1 + self.saccades]]
+        looks = [self.evidence(look) for look in looks_at(images, self.saccades, self.motions.mirror)]
         return self.classes_[np.sum(looks, axis=0).argmax(1)]
 
 
@@ -58,7 +59,7 @@ class InPasses(Rival):
         return int(np.clip(self.shown // count, *self.pass_limits))
 
     def distorted(self, images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return distort(images, self.distortion, rng) if self.distortion else images
+        return distort(images, self.distortion, rng, self.motions)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -83,7 +84,7 @@ class AtOnce(Rival):
     def learn(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> int:
         if self.distortion:
             count = np.clip(self.extra // len(images), *self.copy_limits)
-            copies = [distort(images, self.distortion, rng) for _ in range(count)]
+            copies = [distort(images, self.distortion, rng, self.motions) for _ in range(count)]
             images, classes = np.concatenate([images, *copies]), np.tile(classes, 1 + count)
         if self.variance:
             self.pca_ = PCA(self.variance, svd_solver="covariance_eigh").fit(pixels(images))

@@ -1,0 +1,59 @@
+"""Finding out which motions keep an image's class. A turn of 12° leaves a digit as it was, and ruins a gauge's needle.
+
+Each image is held out in turn, and read by its nearest neighbour among the others: first as they are, and then as one
+kind of motion leaves them. A motion that costs right answers is weakened until it does not.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from htmlib.imaging import Motions, distort, mirrored
+from htmlib.model.movies import choose_patterns
+
+KINDS = "turn", "stretch", "move", "bend"
+STILL = Motions(turn=0, stretch=0, move=0, bend=0)
+SHARES = 1.0, 0.5, 0.25  # of a motion's usual strength, tried in this order
+JUDGES = 256  # images
+COPIES = 3  # distorted ones, of each
+BEYOND_CHANCE = 2.5  # standard deviations
+
+
+def costs(was_right: np.ndarray, is_right: np.ndarray) -> bool:
+    """Whether a change loses more right answers than it gains, by more than chance would."""
+    lost = np.sum(was_right & ~is_right)
+    gained = np.sum(~was_right & is_right)
+    return bool(lost - gained > BEYOND_CHANCE * np.sqrt(lost + gained))
+
+
+def _read_rightly(images: np.ndarray, classes: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """Whether each image's nearest copy has its class. Its own copies count only if it is alone in its class."""
+    rows, others = (each.reshape(len(each), -1).astype(np.float32) for each in (images, copies))
+    middle = rows.mean(0)
+    rows, others = rows - middle, others - middle
+    distances = np.sum(others**2, axis=1) - 2 * rows @ others.T  # squared, and but for a constant in each row
+    sources = np.arange(len(copies)) % len(images)
+    has_company = np.bincount(classes)[classes] > 1
+    distances[sources, np.arange(len(copies))] += np.where(has_company[sources], np.inf, 0)
+    return classes[sources[distances.argmin(1)]] == classes
+
+
+def choose_motions(
+    images: np.ndarray, classes: np.ndarray, strength: float, rng: np.random.Generator, most: Motions | None = None
+) -> Motions:
+    """The strongest motions, up to `most`, that cost nearest neighbour nothing when distorting at `strength`."""
+    most = most or Motions(mirror=True)
+    chosen = choose_patterns(classes, max(JUDGES, 2 * len(np.unique(classes))), rng)
+    images, classes = images[chosen], classes[chosen]
+    repeated = np.concatenate([images] * COPIES)
+    plainly = _read_rightly(images, classes, images)
+
+    def is_harmless(kind: str, share: float) -> bool:
+        copies = distort(repeated, strength, rng, replace(STILL, **{kind: share}))  # type: ignore[arg-type]
+        return not costs(plainly, _read_rightly(images, classes, copies))
+
+    def strongest(kind: str) -> float:
+        return next((share for share in SHARES if share <= getattr(most, kind) and is_harmless(kind, share)), 0.0)
+
+    mirror = most.mirror and not costs(plainly, _read_rightly(images, classes, mirrored(images)))
+    return Motions(*map(strongest, KINDS), mirror=mirror)  # type: ignore[misc, arg-type]
