@@ -28,5 +28,6 @@ dependencies:
   - tqdm>=4.70
   - pip
   - pip:
+      - pillow-heif>=1.10
       - sphinx-mathjax-offline>=0.0.2
       - --editable .

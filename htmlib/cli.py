@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -42,9 +43,22 @@ def _exercises(arguments: argparse.Namespace) -> None:
     print(f"Wrote the student edition to {arguments.out}")
 
 
+def _is_model(path: Path) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            htmlib.load_model(path)
+    except ValueError:
+        return False
+    return True
+
+
 def _train(arguments: argparse.Namespace) -> None:
     if arguments.out.is_dir():
         raise ValueError(f"--out must name a file; {arguments.out} is a folder.")
+    if arguments.out.exists() and arguments.out.stat().st_size and not _is_model(arguments.out):
+        raise ValueError(
+            f"{arguments.out} exists already and is no model, so it will not be replaced; choose another --out."
+        )
     if arguments.out.exists() and not arguments.force:
         raise ValueError(f"{arguments.out} exists already; choose another name, or add --force to replace it.")
     if arguments.epochs is not None and arguments.epochs < 0:
@@ -181,7 +195,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--distortion", type=float, metavar="STRENGTH", help="0 is none, 1 is usual (default: chosen)")
     train.add_argument("--seed", type=int, default=0, help="(default: %(default)s)")
-    train.add_argument("--force", action="store_true", help="replace MODEL if it exists")
+    train.add_argument("--force", action="store_true", help="replace MODEL, but never a file that is no model")
     train.set_defaults(action=_train)
 
     predict = commands.add_parser(

@@ -7,17 +7,23 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+import pillow_heif
+from PIL import Image, ImageOps
 
-from htmlib.imaging import check_side, rescale
+from htmlib.imaging import check_side, rescale, resize
 from htmlib.preparing import choosing
 from htmlib.preparing.framing import Framing
 from htmlib.preparing.preparation import Blank, Preparation, preparation_of
 from htmlib.preparing.tones import customary_range
 
-Picture = str | os.PathLike | BinaryIO
+pillow_heif.register_heif_opener()
+
+File = str | os.PathLike | BinaryIO
+Picture = File | Image.Image | np.ndarray
 WORKING_SIDE = 640  # larger pictures are shrunk to this first
 GLASS = 0.6  # a picture that is less opaque, on average, is ink with no paper
+PAGED = {"TIFF", "GIF", "PNG", "WEBP", "AVIF", "HEIF"}  # in other formats a second frame is a preview or a layer
+SUBFILE_TYPE, REDUCED = 254, 1  # the TIFF tag, and its bit, that mark a smaller copy of another page
 
 
 def _name(picture: Picture) -> str:
@@ -25,7 +31,7 @@ def _name(picture: Picture) -> str:
 
 
 @contextmanager
-def _opened(picture: Picture) -> Iterator[Image.Image]:
+def _opened(picture: File) -> Iterator[Image.Image]:
     try:
         with Image.open(picture) as opened:
             if opened.width * opened.height > (Image.MAX_IMAGE_PIXELS or np.inf):  # where Pillow only warns
@@ -63,24 +69,62 @@ def _finite(pixels: np.ndarray, picture: Picture) -> np.ndarray:
     return pixels
 
 
-def read_pixels(picture: Picture) -> np.ndarray:
-    """A picture, upright and opaque, on its own scale: (height, width), or (height, width, 3) if it has channels."""
+def _array_pixels(array: np.ndarray) -> np.ndarray:
+    """An array with its channels last or first, as `_pixels` would give the same picture from a file."""
+    if array.ndim == 3 and array.shape[2] > 4:
+        array = np.moveaxis(array, 0, 2)
+    if (
+        array.ndim < 2
+        or array.shape[2:] not in [(), (1,), (3,), (4,)]
+        or array.dtype.kind not in "biuf"
+        or not array.size
+    ):
+        raise ValueError(
+            f"A picture must be numbers shaped (height, width), with 1, 3 or 4 channels or none; got {array.shape}."
+        )
+    array = array[..., 0] if array.shape[2:] == (1,) else array
+    if array.dtype in (np.uint8, bool):
+        return _pixels(Image.fromarray(array))
+    if array.shape[2:] == (4,):
+        array = opaque(array, float(array[..., 3].max()) or 1)
+    scale = min(WORKING_SIDE / max(array.shape[:2]), 1)
+    return resize(array, tuple(max(round(scale * side), 1) for side in array.shape[:2]))
+
+
+def _pages(opened: Image.Image) -> Iterator[Image.Image]:
+    """The open picture at each of its pages or frames in turn."""
+    count = getattr(opened, "n_frames", 1) if opened.format in PAGED else 1
+    for number in range(count):
+        if count > 1:
+            opened.seek(number)
+        if not (number and getattr(opened, "tag_v2", {}).get(SUBFILE_TYPE, 0) & REDUCED):
+            yield opened
+
+
+def count_frames(picture: File) -> int:
     with _opened(picture) as opened:
-        pixels = _pixels(opened)
-    return _finite(pixels, picture)
+        return sum(1 for _ in _pages(opened))
 
 
-def count_frames(picture: Picture) -> int:
-    """A phone's JPEG may hold a second picture, such as a map of depth, which is no frame."""
-    with _opened(picture) as opened:
-        return 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
-
-
-def read_frames(picture: Picture) -> Iterator[np.ndarray]:
+def read_frames(picture: File) -> Iterator[np.ndarray]:
     """`read_pixels` for each frame of an animation, or page of a TIFF."""
     with _opened(picture) as opened:
-        for frame in islice(ImageSequence.Iterator(opened), count_frames(picture)):
-            yield _finite(_pixels(frame), picture)
+        for page in _pages(opened):
+            yield _finite(_pixels(page), picture)
+
+
+def read_pixels(picture: Picture) -> np.ndarray:
+    """A picture, upright and opaque, on its own scale: (height, width), or (height, width, 3) if it has channels."""
+    if isinstance(picture, Image.Image):
+        return _finite(_pixels(picture.copy()), picture)
+    if not isinstance(picture, str | os.PathLike) and not hasattr(picture, "read"):
+        return _finite(_array_pixels(np.asarray(picture)), picture)
+    first, *more = islice(read_frames(picture), 2)  # type: ignore[arg-type]
+    if more:
+        raise ValueError(
+            f"{_name(picture)} has several pages or frames. Give one, or read them all with `htmlib predict`."
+        )
+    return first
 
 
 def opaque(pixels: np.ndarray, full: float = 255) -> np.ndarray:
@@ -133,7 +177,7 @@ def read_image(picture: Picture, size: int = 16, like: Any = None) -> np.ndarray
 
     Parameters
     ----------
-    picture : path or binary file
+    picture : path, binary file, Pillow image or array
         Dark on light or light on dark; colour, transparent or 16-bit; of any size, with the mark anywhere.
     size : int
         The side of the result. At 28 it is framed as MNIST frames digits, and otherwise as USPS does.

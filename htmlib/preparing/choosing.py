@@ -28,6 +28,7 @@ SMALL_MARK = 0.45  # of its picture's side
 SLACK = 1.5  # pixels by which a framed mark may lie outside the training marks' places
 INKED = 0.8  # of the pictures have a mark, if they are pictures of marks
 EXPLAINED = 0.8  # the correlation of such a picture with its ink
+WHOLLY_EXPLAINED = 0.95  # and of one whose ink reaches its rim
 
 
 def sample(labels: np.ndarray) -> np.ndarray:
@@ -128,8 +129,11 @@ def _choose_in_grey(seen: _Sample, size: int | None, framing: str) -> tuple[Prep
         return _cropping(inks, size), "marks"
     if seen.has_ink.mean() < INKED or set(classes) != set(seen.labels):
         return whole, seen.whole_kind
-    explained = list(map(marks.explained, seen.inked, inks, strict=True))
-    are_plainly_marks = marks.are_strokes(inks) and not seen.is_ready and np.median(explained) > EXPLAINED
+    explained = np.median(list(map(marks.explained, seen.inked, inks, strict=True)))
+    lie_on_paper = explained > (EXPLAINED if marks.keep_clear_of_the_rim(inks) else WHOLLY_EXPLAINED)
+    if not lie_on_paper and not as_they_are.tones:  # the ink may be a part of a texture, or of an object
+        return whole, seen.whole_kind
+    are_plainly_marks = marks.are_strokes(inks) and not seen.is_ready and lie_on_paper
     if marks.place_tells_class(inks, classes) and (are_plainly_marks or as_they_are.tones):
         return whole, "places"
     cropped = marks.neighbours_agree(marks.shapes_of(inks), classes)

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 from htmlib.imaging import crop_to_ink
 from htmlib.preparing.colour import choose_weights, pen_and_paper, to_grey
 from htmlib.preparing.framing import TRACE, Framing
-from htmlib.preparing.measures import placement, stroke_width, thickness
+from htmlib.preparing.measures import placement, rim, stroke_width, thickness
 
 Inks = Sequence[np.ndarray] | np.ndarray
 
@@ -42,6 +42,11 @@ def are_strokes(inks: Inks) -> bool:
     bodies = [crop_to_ink(ink > BODY * ink.max()) for ink in inks]
     stoutness = [thickness(body) / max(body.shape) for body in bodies]
     return bool(np.quantile(stoutness, MOST) < SLENDER)
+
+
+def keep_clear_of_the_rim(inks: Inks) -> bool:
+    """Whether most marks have paper all around them."""
+    return bool(np.mean([rim(ink).max() < BODY * ink.max() for ink in inks]) > MOST)
 
 
 def are_intricate(inks: Inks) -> bool:

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import CodeType, FunctionType, GetSetDescriptorType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import joblib
@@ -33,6 +33,7 @@ OUTSIDE = re.compile(
 BOOKKEEPING = {
     *("__builtins__", "__cached__", "__doc__", "__file__", "__loader__", "__path__", "__spec__", "__warningregistry__"),
     *("__annotations__", "__dataclass_fields__", "__dict__", "__firstlineno__", "__slotnames__", "__weakref__"),
+    *("__annotate__", "__annotate_func__", "__annotations_cache__"),
     *("_abc_impl", "overloads", "targetctx", "typingctx"),
 }
 
@@ -139,6 +140,8 @@ def _parts(thing: Any) -> Any:
             return [thing.fget, thing.fset]
         case cached_property():
             return [thing.func]
+        case GetSetDescriptorType():
+            return thing.__name__
         case MappingProxyType():
             return dict(thing)
         case _ if _is_own(type(thing).__module__):  # its own way of pickling may leave something out

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from htmlib.data.messages import listed
 from htmlib.data.own.names import files_in, files_under, is_picture, split_of, subfolders, visible
 from htmlib.data.own.parts import Part
@@ -42,7 +40,7 @@ def _class_folders(folder: Path, notes: list[str]) -> Part:
         notes.append(f"Class folders without pictures: {listed(empty)}.")
     if any(path.parent.parent != folder for path in pictures):
         notes.append(f"Pictures in deeper folders count under the class folders {listed(list(classes))}.")
-    return Part(pictures, np.array(labels), str(folder))
+    return Part.of_files(pictures, labels, str(folder))
 
 
 def _split_folders(folder: Path, notes: list[str]) -> list[Path]:

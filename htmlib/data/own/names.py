@@ -40,7 +40,7 @@ def split_of(name: str) -> str | None:
 @cache
 def _picture_suffixes() -> set[str]:
     known = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
-    return known - STUB_SUFFIXES | {".heic", ".heif"}  # HEIC is named in an error, not passed over
+    return known - STUB_SUFFIXES | {".heic", ".heif"}
 
 
 def is_picture(path: Path) -> bool:

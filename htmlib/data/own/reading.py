@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from htmlib.data.dataset import Dataset
-from htmlib.data.formats import Layout
+from htmlib.data.formats import Layout, check_size
 from htmlib.data.messages import listed, naming
 from htmlib.data.own import names
 from htmlib.data.own.arrays import read_arrays
 from htmlib.data.own.assembling import assemble
 from htmlib.data.own.clips import find_clips
 from htmlib.data.own.folders import CLASS_FOLDERS, read_folders
+from htmlib.data.own.listings import Listing, find_listing, read_listing
 from htmlib.data.own.parts import Part
+from htmlib.data.own.tables import LABEL_NAMES
 from htmlib.data.pictures import Reader, read_frames
 from htmlib.preparing.preparation import Blank
 from htmlib.runtime.threads import thread_map
@@ -39,10 +41,46 @@ def _data_file(folder: Path) -> Path:
     raise ValueError(f"it has no class folders with pictures in them; {CLASS_FOLDERS}")
 
 
+def _parts_of_listings(listings: list[Listing], layout: Layout, notes: list[str]) -> list[Part]:
+    parts = []
+    for listing in listings:
+        with naming(listing.pictures.table):
+            parts += read_listing(listing, layout, notes)
+    return parts
+
+
+def _listings_in(folder: Path) -> list[Listing]:
+    """The tables of pictures in a folder or just under it: the one to train on, and then those that could test."""
+    by_split: dict[str | None, list[Listing]] = {split: [] for split in (*names.SPLITS, None)}
+    for path in names.files_under(folder):
+        if len((inside := path.relative_to(folder)).parts) <= 2 and (listing := find_listing(path)):
+            by_split[names.split_of(str(inside))].append(listing)
+    training = by_split["train"] or by_split[None]
+    if len(training) > 1:
+        tables = [listing.pictures.table for listing in training]
+        raise ValueError(f"several tables list its pictures, {listed(tables)}; give the path of the one to train on")
+    return training and training + by_split["test"] + by_split["validation"]
+
+
+def _check_no_other_labels(folder: Path) -> None:
+    """Folders are no classes if a table of labels beside them mixes several in one."""
+    for listing in filter(None, map(find_listing, names.files_in(folder))):
+        for column in listing.headed(LABEL_NAMES):
+            rows = zip(listing.column(listing.files), listing.column(column), strict=True)
+            pairs = {(path.parent, label) for cell, label in rows for path in listing.pictures.named(cell)[:1]}
+            if len(pairs) > len(dict(pairs)):
+                name = listing.pictures.table.name
+                raise ValueError(f"the labels in {name} are not its folders' names; give that table's path, or move it")
+
+
 def _parts_of_file(path: Path, layout: Layout, notes: list[str], shrinks: bool) -> list[Part]:
     if names.is_picture(path):
         raise ValueError(f"it is one picture, and no data set; {CLASS_FOLDERS}")
-    parts = read_arrays(names.with_test_files(path), layout, notes, shrinks)
+    if listing := find_listing(path):
+        tests = filter(None, map(find_listing, names.with_test_files(path)[1:]))
+        parts = _parts_of_listings([listing, *tests], layout, notes)
+    else:
+        parts = read_arrays(names.with_test_files(path), layout, notes, shrinks)
     if parts[0].labels is not None:
         return parts
     if names.is_npz(path):
@@ -54,11 +92,20 @@ def _parts_of_file(path: Path, layout: Layout, notes: list[str], shrinks: bool) 
 
 def _parts_of_folder(folder: Path, layout: Layout, notes: list[str], shrinks: bool) -> list[Part]:
     passed_over: list[str] = []
-    parts = read_folders(folder, passed_over)
-    if parts[0].labels is None:
+    try:
+        parts = read_folders(folder, passed_over)
+    except ValueError:
+        if listings := _listings_in(folder):
+            return _parts_of_listings(listings, layout, notes)
+        raise
+    n_classes = 0 if parts[0].labels is None else len(set(parts[0].labels))
+    if n_classes < 2 and (listings := _listings_in(folder)):
+        return _parts_of_listings(listings, layout, notes)
+    if not n_classes:
         return _parts_of_file(_data_file(folder), layout, notes, shrinks)
-    if len(set(parts[0].labels)) == 1 and any(file.suffix == ".csv" for file in names.visible(folder)):
-        raise ValueError(f"its pictures are all in one folder; {CLASS_FOLDERS}")
+    if n_classes == 1 and any(file.suffix == ".csv" for file in names.visible(folder)):
+        raise ValueError(f"its pictures are all in one folder, and no table lists them; {CLASS_FOLDERS}")
+    _check_no_other_labels(folder)
     notes += passed_over
     return parts
 
@@ -86,12 +133,36 @@ def read_to_classify(path: Path, layout: Layout) -> list[Part]:
         pictures = list(filter(names.is_picture, names.files_under(path)))
         if not pictures:
             raise ValueError(f"{path} has no pictures in it.")
-        return [Part(pictures, None)]
+        return [Part.of_files(pictures)]
     is_data = names.is_data_file(path) or path.suffix.lower() in (".txt", ".t") or names.foreign_kind(path)
     if names.is_picture(path) or not is_data or not path.exists():
-        return [Part([path], None)]
+        return [Part.of_files([path])]
     with naming(path):
+        if listing := find_listing(path):
+            return [Part.of_files(listing.paths())]
         return read_arrays([path], layout, [], shrinks=True)
+
+
+def read_unlabelled(path: Path, layout: Layout, reader: Reader) -> tuple[np.ndarray, str]:
+    """The pictures in a folder or a file, each prepared by `reader`; and a note. Any labels are ignored."""
+    if not path.exists():
+        raise FileNotFoundError(f"There is no folder or file {path}.")
+    [part, *_] = read_to_classify(path, layout)
+    with naming(path):
+        check_size(len(part), *reader.preparation.shape)
+
+    def prepare(index: int) -> np.ndarray | None:
+        try:
+            return reader.prepare(part[index], part.title(index))
+        except Blank:
+            return None
+
+    n_jobs = 1 if isinstance(part.pictures, np.ndarray) else -1
+    images = [image for image in thread_map(prepare, range(len(part)), n_jobs, "pictures") if image is not None]
+    if not images:
+        raise ValueError(f"Every picture in {path} is blank.")
+    blank = f" {len(part) - len(images)} blank ones were left out." if len(images) < len(part) else ""
+    return np.array(images), f"{len(images)} unlabelled images.{blank}"
 
 
 def read_clips(path: Path, reader: Reader) -> tuple[list[np.ndarray], str]:

@@ -173,8 +173,8 @@ class HierarchicalHTM(ImageClassifier):
     group_rate: tuple[float, ...] | str = "auto"
     coincidence_rate: float | str = "auto"
     exponent_rate: float | str = "auto"
-    decay: float = 0.25
-    smoothing: float = 0.03
+    decay: float = 0.5
+    smoothing: float = 0.05
     anneal: bool = False
     fixed_groups: bool = False
     top_percent_groups: float | None = None

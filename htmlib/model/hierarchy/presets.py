@@ -11,7 +11,7 @@ _SIZES: dict[bool, dict[str, Any]] = {
     | {"max_coincidences": (200, 500, 1500), "group_size": (4, 12)},
 }
 _RATES: dict[tuple[bool, str], dict[str, Any]] = {
-    (True, "adam"): {"output_rate": 0.08, "group_rate": (0.08,), "coincidence_rate": 0.6, "exponent_rate": 0.008},
+    (True, "adam"): {"output_rate": 0.05, "group_rate": (0.15,), "coincidence_rate": 1.0, "exponent_rate": 0.006},
     (True, "sgd"): {"output_rate": 0.002, "group_rate": (0.02,), "coincidence_rate": 3e4, "exponent_rate": 0.3},
     (False, "adam"): {"output_rate": 0.15, "group_rate": (0.15,), "coincidence_rate": 0.6, "exponent_rate": 0.008},
     (False, "sgd"): {"output_rate": 0.002, "group_rate": (0.2,), "coincidence_rate": 0.0, "exponent_rate": 0.008},
@@ -28,7 +28,7 @@ def soft_sizes(shape: tuple[int, ...]) -> dict[str, Any]:
     if len(shape) == 3:
         return {"max_coincidences": (64, 128, 64), "group_size": (2, 4)}
     if max(shape) > 16:
-        return {"max_coincidences": (48, 96, 64), "group_size": (3, 3)}
+        return {"max_coincidences": (64, 128, 64), "group_size": (4, 4)}
     return {"max_coincidences": (32, 64, 64), "group_size": (2, 2)}
 
 
@@ -45,6 +45,7 @@ _TUPLES: dict[str, Any] = _SIZES[False] | {  # coincidences stay the tuples that
     "output_rate": 0.15,
     "group_rate": (0.15,),
     "coincidence_rate": 7.0,
+    "decay": 0.25,
     "smoothing": 0.0,
     "tolerated_errors": None,
 }
