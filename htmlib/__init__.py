@@ -6,17 +6,19 @@ from htmlib.data.loading import load_dataset
 from htmlib.data.pictures import read_image
 from htmlib.model.files.reading import read_model
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.hierarchy.unsupervised import UnsupervisedHTM
 from htmlib.model.single.estimator import SingleLevelHTM
 from htmlib.study.comparing import compare
 from htmlib.study.grids import grid
 from htmlib.study.store import Store
 from htmlib.study.sweeping import sweep
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "HierarchicalHTM",
     "SingleLevelHTM",
     "Store",
+    "UnsupervisedHTM",
     "compare",
     "grid",
     "load_dataset",
@@ -26,6 +28,6 @@ __all__ = [
 ]
 
 
-def load_model(path: str | os.PathLike) -> SingleLevelHTM | HierarchicalHTM:
+def load_model(path: str | os.PathLike) -> SingleLevelHTM | HierarchicalHTM | UnsupervisedHTM:
     """Read a model that `save` wrote. A truncated, foreign or newer file raises `ValueError`."""
-    return read_model(path, {kind.__name__: kind for kind in (SingleLevelHTM, HierarchicalHTM)})
+    return read_model(path, {kind.__name__: kind for kind in (SingleLevelHTM, HierarchicalHTM, UnsupervisedHTM)})

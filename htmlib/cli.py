@@ -14,7 +14,7 @@ import numpy as np
 import htmlib
 from htmlib.data.formats import CHANNEL_ORDERS, Layout
 from htmlib.data.own.parts import Part
-from htmlib.data.own.reading import read_clips, read_to_classify
+from htmlib.data.own.reading import read_clips, read_to_classify, read_unlabelled
 from htmlib.data.pictures import Reader
 from htmlib.model.hierarchy.presets import PRESETS
 from htmlib.preparing.choosing import FRAMINGS
@@ -67,13 +67,16 @@ def _train(arguments: argparse.Namespace) -> None:
     data = htmlib.load_dataset(arguments.data, **choices, **vars(_layout(arguments)))
     check_writable(arguments.out.parent)
     print(data, flush=True)
-    clips = None
+    clips, stills = None, None
     if arguments.videos:
         clips, note = read_clips(arguments.videos, Reader(like=data.train.images))
         print(note, flush=True)
+    if arguments.unlabelled:
+        stills, note = read_unlabelled(arguments.unlabelled, _layout(arguments), Reader(like=data.train.images))
+        print(note, flush=True)
     passes = {} if arguments.epochs is None else {"epochs": arguments.epochs, "iterations": 1}
     model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, **data.settings, **passes)
-    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels, clips).save(arguments.out)
+    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels, clips, stills).save(arguments.out)
     print(f"Saved {arguments.out}")
     if len(data.test):
         print(f"Test accuracy: {model.score(data.test.images, data.test.labels):.2%} of {len(data.test)} images")
@@ -83,7 +86,7 @@ def _layout(arguments: argparse.Namespace) -> Layout:
     return Layout(arguments.label_column, arguments.width, arguments.first_index, arguments.channels)
 
 
-def _answers(model: htmlib.SingleLevelHTM | htmlib.HierarchicalHTM, images: list[np.ndarray]) -> list[list[str]]:
+def _answers(model: Any, images: list[np.ndarray]) -> list[list[str]]:
     if isinstance(model, htmlib.SingleLevelHTM):
         return [[str(label)] for label in model.predict(images)]
     return [[str(model.classes_[beliefs.argmax()]), f"{beliefs.max():.3f}"] for beliefs in model.predict_proba(images)]
@@ -187,6 +190,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument(
         "--videos", type=Path, metavar="FOLDER", help="unlabelled clips: numbered frames, GIFs or multi-page TIFFs"
     )
+    train.add_argument("--unlabelled", type=Path, metavar="PATH", help="a folder or a file of images without labels")
     train.add_argument("--preset", choices=PRESETS, default="default", help="the recipe (default: the best one)")
     train.add_argument("--epochs", type=int, help="passes through the training images (default: the recipe's)")
     train.add_argument("--size", type=int, metavar="PIXELS", help="the images' longer side, up to 64 (default: chosen)")

@@ -1,4 +1,4 @@
-"""What both estimators share: checking images and labels, the pixel scale, and saving."""
+"""What the estimators share: checking images and labels, the pixel scale, and saving."""
 
 import copy
 import math
@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
@@ -33,8 +33,8 @@ COMMON_CONSTRAINTS: dict[str, list] = {
 }
 
 
-class ImageClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
-    """A classifier of images, given as (n, height, width), flattened, or with 1 or 3 channels first or last."""
+class ImageModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A model of images, given as (n, height, width), flattened, or with 1 or 3 channels first or last."""
 
     sees_colour: ClassVar[bool] = True
 

@@ -178,13 +178,18 @@ def hierarchy_for(side: int) -> tuple[int, Levels]:
     return retina, ((2 * stride, stride), (upper_field, 2))
 
 
-def soft_hierarchy_for(side: int) -> tuple[int, Levels]:
+def soft_hierarchy_for(side: int, are_marks: bool = False) -> tuple[int, Levels]:
     """A retina and levels for soft coincidences: up to 16 patches across, under fields of 3×3. Both pool 2×2.
+
+    Marks on a plain ground have their detail in their outline, and get wider patches than other pictures.
 
     >>> soft_hierarchy_for(28)
     (30, ((4, 2, 2), (3, 1, 2)))
     """
     stride = ceil(side / SOFT_STRIDES)
-    patch = max(4, 2 * stride)
-    grid = ceil(side / stride)
-    return patch + (grid - 1) * stride, ((patch, stride, 2), (3, 1, 2))
+    if stride == 1:  # at most 12 patches across, for speed
+        return max(side, 8), ((5, 1, 2), (3, 1, 2))
+    strides = ceil(side / stride)
+    if are_marks:
+        return strides * stride, ((3 * stride, stride, 2), (3, 1, 2))
+    return (strides + 1) * stride, ((2 * stride, stride, 2), (3, 1, 2))

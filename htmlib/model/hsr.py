@@ -50,6 +50,10 @@ class Refinement:
             exponent_rate=factor * self.exponent_rate,
         )
 
+    def gentler(self, share: float) -> Self:
+        """At a share of Adam's rates. Plain steps shrink with the evidence by themselves."""
+        return self.with_rates_times(share) if self.optimizer == "adam" else self
+
 
 def targets_for(classes: np.ndarray, count: int, smoothing: float = 0.0) -> np.ndarray:
     """Labels as wanted posteriors, (classes, images). The share `smoothing` of each is spread over all `count`."""

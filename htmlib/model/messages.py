@@ -3,7 +3,7 @@
 This is the order of the passes. What a level does in its turn is in `levels/`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from htmlib.imaging import frame, mirrored, shift
 from htmlib.model.levels.nodes import belief
 from htmlib.model.network import Feedback, Messages, Network, Node, Parameter, Purpose, Trace, stacked
+from htmlib.runtime.threads import blocks, thread_map
 
 SACCADES = [(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1), (-1, -1), (-1, 1), (1, 1), (1, -1)]  # pixels down and right
 
@@ -94,6 +95,26 @@ def posterior(network: Network, images: np.ndarray, saccades: int = 0, mirror: b
     of_each_look = likelihoods[:, 0].T.reshape(1 + saccades, len(images), -1)
     joint = network.priors * of_each_look.astype(float).prod(0)
     return joint / joint.sum(1, keepdims=True)
+
+
+def tempered_posterior(network: Network, images: np.ndarray, saccades: int, mirror: bool) -> np.ndarray:
+    """Saccades see the same image, so their joint posterior is tempered to count as one look."""
+    looks = 1 + saccades
+    tempered = posterior(network, images, saccades, mirror) ** (1 / looks)
+    if network.levels[-1].averages_looks:  # the mean of the looks' posteriors, in logarithms
+        tempered *= network.priors ** (1 - 1 / looks)
+    return tempered / tempered.sum(1, keepdims=True)
+
+
+def read_all(
+    compute: Callable[[np.ndarray], np.ndarray], images: np.ndarray, block: int, n_jobs: int | None
+) -> np.ndarray:
+    """A row for each image. BLAS may round by an image's place in its block, so the images go in sorted order."""
+    as_bytes = images.ravel().view(f"V{images[0].size}")
+    _, order, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+    pieces = [order[part] for part in blocks(len(order), block)]
+    found = thread_map(lambda piece: compute(images[piece]), pieces, n_jobs, "predicting")
+    return np.concatenate(found)[places]
 
 
 def last_beliefs(network: Network, images: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ kind of motion leaves them. A motion that costs right answers is weakened until 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from htmlib.imaging import Motions, distort, mirrored
 from htmlib.model.movies import choose_patterns
@@ -16,6 +18,7 @@ STILL = Motions(turn=0, stretch=0, move=0, bend=0)
 SHARES = 1.0, 0.5, 0.25  # of a motion's usual strength, tried in this order
 JUDGES = 256  # images
 COPIES = 3  # distorted ones, of each
+BLUR = 0.8  # pixels; resampling blurs too, and would make the least distorted copy always the nearest
 BEYOND_CHANCE = 2.5  # standard deviations
 
 
@@ -24,6 +27,10 @@ def costs(was_right: np.ndarray, is_right: np.ndarray) -> bool:
     lost = np.sum(was_right & ~is_right)
     gained = np.sum(~was_right & is_right)
     return bool(lost - gained > BEYOND_CHANCE * np.sqrt(lost + gained))
+
+
+def _unless_slight(share: float) -> float:
+    return share if share >= SHARES[-1] else 0.0
 
 
 def _read_rightly(images: np.ndarray, classes: np.ndarray, copies: np.ndarray) -> np.ndarray:
@@ -44,16 +51,21 @@ def choose_motions(
     """The strongest motions, up to `most`, that cost nearest neighbour nothing when distorting at `strength`."""
     most = most or Motions(mirror=True)
     chosen = choose_patterns(classes, max(JUDGES, 2 * len(np.unique(classes))), rng)
-    images, classes = images[chosen], classes[chosen]
+    images, classes = gaussian_filter(images[chosen], BLUR, axes=(1, 2)), classes[chosen]
     repeated = np.concatenate([images] * COPIES)
     plainly = _read_rightly(images, classes, images)
 
-    def is_harmless(kind: str, share: float) -> bool:
-        copies = distort(repeated, strength, rng, replace(STILL, **{kind: share}))  # type: ignore[arg-type]
-        return not costs(plainly, _read_rightly(images, classes, copies))
+    def is_harmless(motions: Motions) -> bool:
+        return not costs(plainly, _read_rightly(images, classes, distort(repeated, strength, rng, motions)))
 
-    def strongest(kind: str) -> float:
-        return next((share for share in SHARES if share <= getattr(most, kind) and is_harmless(kind, share)), 0.0)
+    def strongest(motions: dict[str, float]) -> dict[str, float]:
+        """The largest share of some motions that is harmless when they come together."""
+        for share in (*SHARES, 0.0):
+            weakened: dict[str, Any] = {kind: _unless_slight(share * full) for kind, full in motions.items()}
+            if not any(weakened.values()) or is_harmless(replace(STILL, **weakened)):
+                break
+        return weakened
 
+    each_alone = {kind: strongest({kind: getattr(most, kind)})[kind] for kind in KINDS}
     mirror = most.mirror and not costs(plainly, _read_rightly(images, classes, mirrored(images)))
-    return Motions(*map(strongest, KINDS), mirror=mirror)  # type: ignore[misc, arg-type]
+    return Motions(**strongest(each_alone), mirror=mirror)

@@ -175,6 +175,14 @@ def as_clips(videos: Iterable[ArrayLike]) -> list[np.ndarray]:
     return clips
 
 
+def stills_or_clips(given: Iterable[ArrayLike]) -> tuple[np.ndarray | None, list[np.ndarray] | None]:
+    """Tell a stack of images, grey or in colour, from a list of clips."""
+    given = given if isinstance(given, np.ndarray) else list(given)
+    shape = np.shape(given[0]) if len(given) else (0, 0, 0)
+    is_image = len(shape) < 3 or (len(shape) == 3 and shape[2] in (1, 3))
+    return (np.asarray(given), None) if is_image else (None, as_clips(given))
+
+
 def from_clips(clips: Sequence[np.ndarray], side: int) -> Movie:
     """Clips of (frames, height, width), one after another and centred in a square frame."""
     for clip in clips:

@@ -15,6 +15,7 @@ from htmlib.model.network import Network
 
 STEP = 0.02  # of the full strength: the most that one batch changes it by
 NEGLIGIBLE = 0.15  # of the full strength: a weaker distortion is not worth its time
+LEFT_SHARP = 0.15  # of the images
 MOST_UNSEEN = 128  # images
 UNSEEN_SHARE = 0.1  # of a smaller training set
 KEPT_FOR = 0.6  # the share of a run after which they are learned too
@@ -45,7 +46,12 @@ class Steering:
         return self.strength if moves and self.strength > NEGLIGIBLE * self.full else 0.0
 
     def distorted(self, images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return distort(images, self.in_use, rng, self.motions)
+        """Steering leaves some images sharp, or the network would never meet the grain that resampling smooths."""
+        shown = distort(images, self.in_use, rng, self.motions)
+        if self.tolerated is not None and self.in_use:
+            is_left = rng.random(len(images)) < LEFT_SHARP
+            shown[is_left] = images[is_left]
+        return shown
 
     def keep_unseen(self, classes: np.ndarray, rng: np.random.Generator) -> None:
         """Set some images aside, but never the first of a class. Mirroring waits for their word."""

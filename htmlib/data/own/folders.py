@@ -33,7 +33,7 @@ def _class_folders(folder: Path, notes: list[str]) -> Part:
             else:
                 stray.append(path)
     if not pictures:
-        return Part(list(filter(is_picture, files_in(folder))), None, str(folder))
+        return Part([path for path in files_in(folder) if is_picture(path)], None, str(folder))
     if stray:
         notes.append(f"Passed over in {folder.name}, as no picture in a class folder: {listed(stray)}.")
     if empty := sorted(set(classes) - set(labels)):

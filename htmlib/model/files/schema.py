@@ -72,6 +72,7 @@ NODE = _same("children", "coincidences", "table", "exponents", "pools")  # a spa
 _COMMON = _same("classes_", "n_features_in_", "feature_names_in_", "image_shape_", "pixel_range_", "knows_faint_")
 _COMMON |= _same("preparation_", "examples_", "example_classes_")
 LEARNED = {
+    "UnsupervisedHTM": _COMMON | _same("labels_"),
     "SingleLevelHTM": _COMMON | _same("max_dist_", "sigma_"),
     "HierarchicalHTM": _COMMON
     | _same("n_seen_", "n_studied_", "distortion_", "motions_", "looks_aside_", "n_corrections_"),

@@ -1,13 +1,15 @@
 """The hierarchy of Rehn & Maltoni, pretrained and then refined by HSR, as a scikit-learn classifier."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import partial
+from math import ceil
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_sample_weight
@@ -15,23 +17,23 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from htmlib.imaging import Motions
-from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageClassifier
+from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageModel
+from htmlib.model.coherence import PAIRS, Pool
 from htmlib.model.geometry import Levels
 from htmlib.model.grouping import GROUPINGS, Rule
-from htmlib.model.hierarchy import learning
+from htmlib.model.hierarchy import correcting, learning, watching
 from htmlib.model.hierarchy.building import Pretraining
 from htmlib.model.hierarchy.learning import Knowledge, Plan
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import all_classes, places, widened
-from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes
-from htmlib.model.hierarchy.pretraining import pretrain
+from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes, default_steps
 from htmlib.model.hierarchy.schedule import Schedule
 from htmlib.model.hsr import LOSSES, Refinement
-from htmlib.model.messages import SACCADES, last_beliefs, posterior
-from htmlib.model.movies import Film, as_clips
-from htmlib.runtime.threads import blocks, thread_map
+from htmlib.model.messages import SACCADES, last_beliefs, read_all
+from htmlib.model.movies import Film, as_clips, stills_or_clips
 
 AUTO = StrOptions({"auto"})
+ESTABLISHED = 10  # examples of a class
 
 
 def _from(least: float, kind: type = Integral) -> list:
@@ -39,7 +41,7 @@ def _from(least: float, kind: type = Integral) -> list:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class HierarchicalHTM(ImageClassifier):
+class HierarchicalHTM(ClassifierMixin, ImageModel):
     """Levels of nodes that pass beliefs up and down: pretrained on movies, then refined on labels.
 
     The defaults are the best recipe; `preset` gives the paper's. A tuple has an entry for each level
@@ -160,7 +162,7 @@ class HierarchicalHTM(ImageClassifier):
     power: float | None = None
     soft: bool = True
     standardise: bool = True
-    contrast: float | None = 5.0
+    contrast: float | str | None = "auto"
     start: str = "pretrained"
 
     epochs: int | str = "auto"
@@ -173,7 +175,7 @@ class HierarchicalHTM(ImageClassifier):
     group_rate: tuple[float, ...] | str = "auto"
     coincidence_rate: float | str = "auto"
     exponent_rate: float | str = "auto"
-    decay: float = 0.5
+    decay: float = 0.3
     smoothing: float = 0.05
     anneal: bool = False
     fixed_groups: bool = False
@@ -205,7 +207,7 @@ class HierarchicalHTM(ImageClassifier):
             "top_from_stills": ["boolean", AUTO],
             "n_patterns": [*_from(1), None, AUTO],
             "n_shared": [*_from(0), None, AUTO],
-            "contrast": [Interval(Real, 0, None, closed="neither"), None],
+            "contrast": [Interval(Real, 0, None, closed="neither"), None, AUTO],
             "start": [StrOptions({"pretrained", "random"})],
             "smoothing": [Interval(Real, 0, 1, closed="left")],
             "tolerated_errors": [Interval(Real, 0, 1, closed="right"), None],
@@ -232,12 +234,12 @@ class HierarchicalHTM(ImageClassifier):
 
     def _validate_params(self) -> None:
         super()._validate_params()
-        if self.levels != "auto" and not (
-            self.levels and all(np.shape(level) in ((2,), (3,)) for level in self.levels)
-        ):
-            raise ValueError(f"levels must be pairs of (field, stride), like ((4, 4), (2, 2)); got {self.levels}.")
-        if self.levels != "auto" and (pooling := [depth for depth, level in enumerate(self.levels) if len(level) == 3]):
-            if not self.soft or (isinstance(self.n_shared, int) and max(pooling) >= self.n_shared):
+        levels: Any = () if self.levels == "auto" else self.levels or [()]
+        for depth, level in enumerate(levels):
+            if np.shape(level) not in ((2,), (3,)):
+                raise ValueError(f"levels must be pairs of (field, stride), like ((4, 4), (2, 2)); got {self.levels}.")
+            is_shared = not isinstance(self.n_shared, int) or depth < self.n_shared
+            if len(level) == 3 and not (self.soft and is_shared):
                 raise ValueError("A level can pool only with soft=True, and only if its positions share one node.")
         if isinstance(self.class_weight, dict) and not all(0 < w < np.inf for w in self.class_weight.values()):
             raise ValueError(f"class_weight needs finite weights above 0; got {self.class_weight}.")
@@ -268,9 +270,10 @@ class HierarchicalHTM(ImageClassifier):
 
     def schedule(self) -> Schedule:
         """How much this model trains on an update."""
-        epochs, iterations = self.epochs, self.iterations
-        passes = partial(default_passes, soft=self.soft) if isinstance(epochs, str) else lambda _: epochs * iterations
-        return Schedule(passes, iterations, self.rehearse)
+        if isinstance(self.epochs, str):
+            return Schedule(partial(default_passes, soft=self.soft), default_steps, self.iterations, self.rehearse)
+        passes = self.epochs * self.iterations
+        return Schedule(lambda _: passes, lambda count: ceil(passes * count / PAIRS), self.iterations, self.rehearse)
 
     def _plan(self) -> Plan:
         stages = self._settings(Pretraining), self.refinement(), self.schedule()
@@ -308,54 +311,80 @@ class HierarchicalHTM(ImageClassifier):
             self.network_ = widened(self.network_, columns, len(self.classes_))
             self.example_classes_ = columns[self.example_classes_]
 
-    def _clips(self, videos: Iterable[ArrayLike]) -> list[np.ndarray]:
-        """Clips as uint8 frames of the model's size and scale."""
-        clips = []
-        for number, clip in enumerate(as_clips(videos)):
+    def _unlabelled(self, stills: ArrayLike | None, videos: Iterable[ArrayLike] | None) -> tuple[np.ndarray, list]:
+        """Stills and clips as uint8, of the model's size and scale."""
+
+        def checked(frames: ArrayLike, name: str) -> np.ndarray:
             try:
-                clips.append(self._as_input(clip))
+                return self._as_input(frames)
             except ValueError as error:
-                raise ValueError(f"Clip {number} does not suit: {error}") from error
-        return clips
+                raise ValueError(f"{name} does not suit: {error}") from error
 
-    def _fit(self, images: np.ndarray, classes: np.ndarray, clips: list[np.ndarray], crop: bool = True) -> None:
-        memory = Memory(self.examples_, self.example_classes_, 0, 0)
-        self._adopt(learning.fit(self._plan(), images, classes, memory, clips, crop))
+        clips = [] if videos is None else [checked(clip, f"Clip {n}") for n, clip in enumerate(as_clips(videos))]
+        none = np.empty((0, *self.image_shape_), np.uint8)
+        return none if stills is None else checked(stills, "The stack of unlabelled images"), clips
 
-    def fit(self, X: ArrayLike, y: ArrayLike, videos: Iterable[ArrayLike] | None = None) -> Self:
+    def _fit(self, images: np.ndarray, classes: np.ndarray, stills: np.ndarray, clips: list, crop: bool = True) -> None:
+        plan = self._plan()
+        memory = Memory(self.examples_, self.example_classes_, 0, 0, self.n_corrections_)
+        known = learning.fit(plan, images, classes, memory, clips, crop)
+        if len(stills) or clips:
+            known = watching.watch(plan, known, stills, clips, (images, classes), self._pool)
+        self._adopt(known)
+
+    def _pool(self, stills: np.ndarray, shots: list[np.ndarray]) -> Pool:
+        """Which frame follows which. The controls of notebook 16 answer otherwise."""
+        return Pool.of(stills, shots)
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, videos: Iterable[ArrayLike] | None = None, unlabelled: ArrayLike | None = None
+    ) -> Self:
         """Learn from labelled images. If this fails or is interrupted, the model stays as it was.
 
-        `videos` are clips of (frames, height, width) without labels, each of one thing. Their transitions make the
-        coincidences and groups, and the labels spread through them.
+        `unlabelled` images and `videos`, clips of (frames, height, width), then teach by time: what the network reads
+        in one frame is the label of the next.
         """
         with self._draft() as draft:
             images, classes = draft._training_set(X, y)
             named = np.array(list(self.class_weight) if isinstance(self.class_weight, dict) else [], object)
             if len(unknown := named[places(draft.classes_, named) < 0]):
                 raise ValueError(f"class_weight names {unknown.tolist()}, which are not among the classes.")
-            draft._fit(images, classes, [] if videos is None else draft._clips(videos))
+            draft._fit(images, classes, *draft._unlabelled(unlabelled, videos))
         return self
 
-    def watch(self, videos: Iterable[ArrayLike]) -> Self:
-        """Learn from clips of (frames, height, width) without labels, each of one thing.
+    def _training_set(self, X: ArrayLike, y: ArrayLike, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
+        self.n_corrections_ = 0
+        return super()._training_set(X, y, fewest_classes)
 
-        A fitted model spreads its labels through them. If it still remembers every image that it has seen, it first
-        pretrains anew on the clips. A new model only pretrains, and can then `transform` and `partial_fit`.
+    def watch(self, videos: Iterable[ArrayLike]) -> Self:
+        """Learn without labels, from a stack of still images or from clips of (frames, height, width).
+
+        A fitted model goes on learning by time. If it still remembers every image that it has seen, it first
+        pretrains anew on any clips. A new model only pretrains, and can then `transform` and `partial_fit`.
         """
-        videos = as_clips(videos)
+        stills, clips = stills_or_clips(videos)
         with self._draft() as draft:
             if self.__sklearn_is_fitted__() and len(self.classes_):
                 self._validate_params()
-                draft._adopt(learning.watch(self._plan(), self._knowledge(), self._clips(videos)))
+                draft._watch(*self._unlabelled(stills, clips))
             else:
-                frames = np.concatenate(videos)
+                frames = np.concatenate(clips) if clips else np.asarray(stills)
                 images, classes = draft._training_set(frames, np.zeros(len(frames)), fewest_classes=1)
-                nothing = Memory(images[:0], classes[:0], 0, 0)
-                plan, clips = draft._plan(), draft._clips(videos)
-                network = pretrain(nothing.images, nothing.classes, plan.pretraining, plan.rng(), self.n_jobs, clips)
-                draft._adopt(Knowledge(network, nothing, self.distortion))
-                draft.classes_ = nothing.classes
+                draft._adopt(learning.start(draft._plan(), images, draft._unlabelled(None, clips)[1]))
+                draft.classes_ = classes[:0]
         return self
+
+    def _watch(self, stills: np.ndarray, clips: list[np.ndarray]) -> None:
+        remembers_all = self.n_seen_ <= len(self.examples_)
+        if clips and remembers_all and len(np.unique(self.example_classes_)) == len(self.classes_):
+            self._fit(self.examples_, self.example_classes_, stills, clips)
+        else:
+            self._adopt(watching.watch(self._plan(), self._knowledge(), stills, clips, None, self._pool))
+        self._hold_corrections()
+
+    def _hold_corrections(self) -> None:
+        if self.n_corrections_:
+            self._adopt(correcting.hold(self._plan(), self._knowledge(), self.saccades))
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Refine on more labelled images. A label that the model has not met becomes a new class.
@@ -371,57 +400,43 @@ class HierarchicalHTM(ImageClassifier):
                 check_classification_targets(labels)
                 draft._admit(labels)
                 draft._adopt(learning.update(draft._plan(), draft._knowledge(), images, places(draft.classes_, labels)))
+                draft._hold_corrections()
             else:
                 images, numbers = draft._training_set(X, y, fewest_classes=1)
                 is_telling = len(images) >= N_EXAMPLES  # a few images do not show how far later ones will reach
-                draft._fit(images, numbers, [], crop=is_telling)
+                draft._fit(images, numbers, images[:0], [], crop=is_telling)
             if classes is not None:
                 draft._admit(column_or_1d(classes))
         return self
 
     def correct(self, image: ArrayLike, label: Any) -> Self:
-        """Learn one image on the spot: `partial_fit` on it until it is read with confidence, at most 12 times."""
+        """Learn one image on the spot, and keep it so through all later learning. The label may be a new class."""
         check_is_fitted(self)
-        stack = np.asarray(image)[None]
-        for _ in range(12):
-            self.partial_fit(stack, [label])
-            [place] = places(self.classes_, np.array([label]))
-            one_look = posterior(self.network_, self._images(stack))[0, place]
-            if one_look > 0.9 and posterior(self.network_, self._images(stack), self.saccades).argmax() == place:
-                break
+        stack, labels = np.asarray(image)[None], np.array([label])
+        with self._draft() as draft:
+            [number] = places(self.classes_, labels)
+            if np.sum(self.example_classes_ == number) < ESTABLISHED:  # a young class has much to learn from it
+                draft.partial_fit(stack, labels)
+                [number] = places(draft.classes_, labels)
+            known = draft._knowledge()
+            draft._adopt(replace(known, memory=known.memory.corrected(self._images(stack)[0], number)))
+            draft._hold_corrections()
+            if not correcting.all_are_read(draft._knowledge(), self.saccades):
+                raise ValueError("The model cannot tell this image from one that was corrected to another class.")
         return self
-
-    def _for_each(self, X: ArrayLike, compute: Callable[[np.ndarray], np.ndarray], looks: int) -> np.ndarray:
-        """A row for each image. BLAS may round by an image's place in its block, so the images go in sorted order."""
-        images = self._images(X)
-        as_bytes = images.ravel().view(f"V{images[0].size}")
-        _, order, places = np.unique(as_bytes, return_index=True, return_inverse=True)
-        block = self.network_.levels[0].block // looks
-        pieces = [order[part] for part in blocks(len(order), block)]
-        found = thread_map(lambda piece: compute(images[piece]), pieces, self.n_jobs, "predicting")
-        return np.concatenate(found)[places]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The beliefs of the level under the top node, (n, groups of each position in turn); a position's sum to 1."""
-        return self._for_each(X, lambda images: last_beliefs(self.network_, images), looks=1)
+        images = self._images(X)
+        return read_all(partial(last_beliefs, self.network_), images, self.network_.levels[0].block, self.n_jobs)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The probability of each class, (n, classes).
-
-        Saccades see the same image, so their joint posterior is tempered to count as one look.
-        """
+        """The probability of each class, (n, classes)."""
         check_is_fitted(self)
         if not len(self.classes_):
             raise NotFittedError("This model has only watched clips, and knows no class; call partial_fit with labels.")
-        saccades = self.saccades if self.looks_aside_ else 0
-        looks = 1 + saccades
-        joint = self._for_each(
-            X, lambda images: posterior(self.network_, images, saccades, self.motions_.mirror), looks
-        )
-        tempered = joint ** (1 / looks)
-        if self.network_.levels[-1].averages_looks:  # the mean of the looks' posteriors, in logarithms
-            tempered *= self.network_.priors ** (1 - 1 / looks)
-        return tempered / tempered.sum(1, keepdims=True)
+        block = self.network_.levels[0].block // (1 + self.saccades)
+        return read_all(partial(self._knowledge().beliefs, saccades=self.saccades), self._images(X), block, self.n_jobs)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the highest posterior."""

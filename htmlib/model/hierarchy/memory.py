@@ -13,7 +13,7 @@ NEW_SHARE = 1 / 8  # of the memory: how far a few new images are repeated, and h
 
 @dataclass(frozen=True)
 class Memory:
-    """Up to `N_EXAMPLES` images with their class numbers, out of `n_seen`."""
+    """Up to `N_EXAMPLES` images with their class numbers, out of `n_seen`; and then every correction."""
 
     images: np.ndarray
     classes: np.ndarray
@@ -34,16 +34,40 @@ class Memory:
         one_of_each = len(np.unique(self.classes))
         return min(max(free, fair, round(NEW_SHARE * N_EXAMPLES)), N_EXAMPLES - one_of_each)
 
+    @property
+    def is_correction(self) -> np.ndarray:
+        return np.arange(len(self.images)) >= len(self.images) - self.n_corrections
+
+    def without(self, images: np.ndarray) -> Memory:
+        """An image that is seen again replaces its earlier self, label and all."""
+        fresh = set(map(bytes, images))
+        stays = np.array([bytes(example) not in fresh for example in self.images], bool)
+        n_corrections = int(np.sum(stays & self.is_correction))
+        return replace(self, images=self.images[stays], classes=self.classes[stays], n_corrections=n_corrections)
+
+    def joined(self, kept: np.ndarray, images: np.ndarray, classes: np.ndarray) -> Memory:
+        """The `kept` examples, then some new ones, and then all corrections."""
+        corrections = self.is_correction
+        return replace(
+            self,
+            images=np.r_[self.images[kept], images, self.images[corrections]],
+            classes=np.r_[self.classes[kept], classes, self.classes[corrections]],
+        )
+
     def after(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> Memory:
         """New images fill the room that is left, and some take the place of random ones from the largest classes."""
         new = choose_patterns(classes, self._room_for(classes), rng)
-        fresh = set(map(bytes, images[new]))  # an image seen again replaces its earlier self, label and all
-        old = np.flatnonzero([bytes(example) not in fresh for example in self.images])
+        rest = self.without(images[new])
+        old = np.flatnonzero(~rest.is_correction)
         if len(old):
-            old = old[choose_patterns(self.classes[old], N_EXAMPLES - len(new), rng)]
-        return replace(
-            self, images=np.r_[self.images[old], images[new]], classes=np.r_[self.classes[old], classes[new]]
-        )
+            old = old[choose_patterns(rest.classes[old], N_EXAMPLES - len(new), rng)]
+        return rest.joined(old, images[new], classes[new])
+
+    def corrected(self, image: np.ndarray, number: int) -> Memory:
+        """With one more correction."""
+        rest = self.without(image[None])
+        images, classes = np.r_[rest.images, image[None]], np.r_[rest.classes, number]
+        return replace(rest, images=images, classes=classes, n_corrections=rest.n_corrections + 1)
 
 
 def balanced(classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -4,6 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from htmlib.imaging import some
+
+MEASURED = 500  # images
+INK = 32  # grey levels from an image's median
+MOST_INK = 0.25  # the share of such pixels, in images of marks
+
 # What "auto" stands for: sizes follow `soft`, and rates follow `optimizer` too.
 _SIZES: dict[bool, dict[str, Any]] = {
     True: {"n_shared": None, "n_patterns": 30, "top_from_stills": True},
@@ -23,13 +29,21 @@ def automatic(soft: bool, optimizer: str) -> dict[str, Any]:
     return _SIZES[bool(soft)] | _RATES[bool(soft), optimizer]
 
 
-def soft_sizes(shape: tuple[int, ...]) -> dict[str, Any]:
-    """A soft network's coincidences, and how many make a group, for images of a shape."""
-    if len(shape) == 3:
-        return {"max_coincidences": (64, 128, 64), "group_size": (2, 4)}
-    if max(shape) > 16:
-        return {"max_coincidences": (64, 128, 64), "group_size": (4, 4)}
-    return {"max_coincidences": (32, 64, 64), "group_size": (2, 2)}
+def are_marks(images: np.ndarray) -> bool:
+    """Whether the images are mostly plain ground."""
+    sample = some(images, MEASURED)
+    grounds = np.median(sample, axis=(1, 2), keepdims=True)
+    return bool(np.mean(np.abs(sample - grounds) > INK) < MOST_INK)
+
+
+def following_images(images: np.ndarray) -> dict[str, Any]:
+    """What "auto" stands for in the rest. On a plain ground a faint pattern is noise, and must stay weak."""
+    is_small = images.ndim == 3 and max(images.shape[1:]) <= 16
+    return {
+        "max_coincidences": (48, 96, 64) if is_small else (64, 128, 64),
+        "group_size": (3, 3) if is_small else (4, 4) if images.ndim == 3 else (2, 4),
+        "contrast": 20.0 if are_marks(images) else 5.0,
+    }
 
 
 def default_passes(count: int, soft: bool) -> int:
@@ -37,6 +51,11 @@ def default_passes(count: int, soft: bool) -> int:
     if soft:
         return int(np.clip(round(19_000 / count**0.75), 4, 500))
     return int(np.clip(round(4400 / count**0.5), 10, 300))
+
+
+def default_steps(count: int) -> int:
+    """Steps of learning from `count` unlabelled frames: 450 for a thousand, and 1800 for 60,000."""
+    return int(np.clip(45 * count ** (1 / 3), 150, 3000))
 
 
 _TUPLES: dict[str, Any] = _SIZES[False] | {  # coincidences stay the tuples that pretraining saw, as in the paper

@@ -7,7 +7,7 @@ import numpy as np
 
 from htmlib.model.geometry import Levels, hierarchy_for, inked_side, soft_hierarchy_for, wiring
 from htmlib.model.hierarchy.building import Builder, Pretraining
-from htmlib.model.hierarchy.presets import soft_sizes
+from htmlib.model.hierarchy.presets import are_marks, following_images
 from htmlib.model.hierarchy.soft_building import SoftBuilder
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
@@ -20,7 +20,7 @@ def _geometry(images: np.ndarray, settings: Pretraining, crop: bool) -> tuple[in
         return settings.retina or side, settings.levels
     if not settings.soft:
         return hierarchy_for(settings.retina or (inked_side(images) if crop else side))
-    retina, levels = soft_hierarchy_for(settings.retina or side)
+    retina, levels = soft_hierarchy_for(settings.retina or side, are_marks(images))
     n_shared = len(levels) if settings.n_shared is None else settings.n_shared
     return retina, tuple(level if depth < n_shared else level[:2] for depth, level in enumerate(levels))
 
@@ -51,9 +51,9 @@ def pretrain(
     seen = np.concatenate([images, *clips]) if clips else images
     retina, levels = _geometry(seen, settings, crop)
     first, *middle, top = wiring(retina, levels)
-    sizes = {name: size for name, size in soft_sizes(seen.shape[1:]).items() if getattr(settings, name) == "auto"}
+    left = {name: value for name, value in following_images(seen).items() if getattr(settings, name) == "auto"}
     chosen = choose_patterns(classes, settings.n_patterns, rng) if len(images) else classes
-    builder = (SoftBuilder if settings.soft else Builder)(replace(settings, **sizes), retina, rng, n_jobs, clips)
+    builder = (SoftBuilder if settings.soft else Builder)(replace(settings, **left), retina, rng, n_jobs, clips)
     builder.add_first_level(images[chosen], first)
     for wired in middle:
         builder.add_level(builder.film(images[chosen]), wired)

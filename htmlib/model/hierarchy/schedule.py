@@ -25,9 +25,13 @@ REVIEW_RATE = 0.1
 
 @dataclass(frozen=True)
 class Schedule:
-    """`passes(count)` is how often `fit` goes through so many images, and `iterations` how often fine-tuning does."""
+    """`passes(count)` is how often `fit` goes through so many images, and `iterations` how often fine-tuning does.
+
+    `steps(count)` is how many steps learn from so many unlabelled frames.
+    """
 
     passes: Callable[[int], int]
+    steps: Callable[[int], int]
     iterations: int
     rehearse: bool
 

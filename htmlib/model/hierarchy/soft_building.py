@@ -20,13 +20,14 @@ from htmlib.model.spatial import distinct_rows
 
 FRAMES = 512  # of a movie, for a level above the first
 PER_CLASS = 3  # the fewest coincidences of the top node, for each class
+TINTS = 2.0, 8.0  # the least and the most weight of a patch's shade; it counts more where images differ little
+USUAL_SPREAD = 40  # grey levels by which a pixel differs among images that get the least
 PATCH_JITTER = 8  # grey levels by which a patch that only fills a node up departs from one that was seen
 JITTER = 0.2  # of the power: the same for exponents
 
 
 class SoftBuilder(Builder):
     independent_children = 2.0
-    tint = 2.0
 
     def film(self, images: np.ndarray, by_columns: bool = True) -> Movie:
         if self.video or self.settings.movie != "zigzag":
@@ -51,6 +52,8 @@ class SoftBuilder(Builder):
         return np.vstack([stored, to_bytes(self.rng.normal(more, PATCH_JITTER))])
 
     def add_first_level(self, images: np.ndarray, wired: Wiring) -> None:
+        spread = np.sqrt(images.var(0).mean()) if len(images) > 1 else USUAL_SPREAD
+        self.tint = float(np.clip(TINTS[0] * USUAL_SPREAD / max(spread, 1), *TINTS))
         level = self.first_level(images, wired)
         self.network.levels.append(SoftPatchLevel(level.nodes, level.sigma, level.contrast, self.tint))
 
@@ -70,7 +73,7 @@ class SoftBuilder(Builder):
     def _level(self, nodes: list[Node], below: Messages) -> SoftLevel:
         level = SoftLevel(nodes)
         if self.settings.standardise and len(below) == 1:  # a group means the same everywhere only in a shared node
-            level.moments = measure(level.inputs(below))
+            level.moments = measure(level.logs_of(below))
         return level
 
     def add_level(self, movie: Movie, wired: Wiring) -> None:

@@ -57,6 +57,11 @@ class SoftTrace(Trace):
     received: Messages
     moments: np.ndarray | None = None  # set if they were measured on this batch
 
+    @property
+    def inputs(self) -> np.ndarray:
+        """What the first node multiplied its weights by, (positions below, images, groups)."""
+        return self.operands[0][0]
+
     @classmethod
     def of(cls, operands: list[tuple], received: Messages, purpose: Purpose) -> Self:
         """Run each node."""
@@ -148,7 +153,7 @@ def _child_groups(node: Node, below: Messages) -> np.ndarray:
     return groups_at_each_position([message.shape[:2] for message in below])[node.children[0]]
 
 
-def _rows_in_use(node: Node, below: Messages) -> np.ndarray:
+def rows_in_use(node: Node, below: Messages) -> np.ndarray:
     """Which of a node's inputs are groups of a child, and not the zeros of `_side_by_side`."""
     widest = max(len(message) for message in below)
     return (np.arange(widest) < _child_groups(node, below)[:, None]).ravel()
@@ -183,7 +188,7 @@ class SoftLevel(Level):
         assert node.exponents is not None
         if len(below) == 1:
             return node.exponents
-        is_used = _rows_in_use(node, below)
+        is_used = rows_in_use(node, below)
         weights = np.zeros((len(is_used), len(node.coincidences)), F)
         weights[is_used] = node.exponents
         return weights
@@ -193,12 +198,12 @@ class SoftLevel(Level):
         mean, variance = np.asarray(self.moments if measured is None else measured, F)
         return mean, 1 / np.sqrt(variance + LEAST_VARIANCE)
 
-    def inputs(self, below: Messages) -> np.ndarray:
+    def logs_of(self, below: Messages) -> np.ndarray:
         """The children's centred logarithms, (positions, images, groups)."""
         return _side_by_side([fused.centred_logs(_as_rows(message)) for message in below])
 
     def up(self, below: Messages, purpose: Purpose = Purpose.TUNING) -> SoftTrace:
-        logs, measured = self.inputs(below), None
+        logs, measured = self.logs_of(below), None
         if self.moments is not None:
             measured = measure(logs) if purpose is Purpose.TRAINING else None
             mean, gain = self._standardising(measured)
@@ -223,16 +228,15 @@ class SoftLevel(Level):
             elif len(trace.received) == 1:
                 descents.append(by_weights[index])
             else:
-                descents.append(by_weights[index][_rows_in_use(parameter.node, trace.received)])
+                descents.append(by_weights[index][rows_in_use(parameter.node, trace.received)])
         return Feedback(self._to_children(sum(supports[1:], supports[0]), trace), descents)
 
     def _to_children(self, support: np.ndarray, trace: SoftTrace) -> Messages:
         """Back through the standardising, the centring and the logarithm: each child's own word is divided out."""
         if trace.moments is not None:  # a batch's own moments undo any change that all its images share
-            standardised = trace.operands[0][0]
-            shift, stretch = fused.group_means(support, standardised)
+            shift, stretch = fused.group_means(support, trace.inputs)
             support -= _each_row(shift, support)
-            support -= _each_row(stretch, support) * standardised
+            support -= _each_row(stretch, support) * trace.inputs
         if self.moments is not None:
             _, gain = self._standardising(trace.moments)
             support *= _each_row(gain, support)

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from htmlib.imaging import frame
 from htmlib.model import scales
-from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageClassifier
+from htmlib.model.classifier import COMMON_CONSTRAINTS, ImageModel
 from htmlib.model.geometry import Architecture
 from htmlib.model.grouping import GROUPINGS, Rule, find_groups, win_shares
 from htmlib.model.levels.patches import PatchLevel
@@ -36,7 +37,7 @@ def _fewest_groups(layout: Architecture, n_classes: int) -> int:
 
 
 @dataclass(repr=False, eq=False)
-class SingleLevelHTM(ImageClassifier):
+class SingleLevelHTM(ClassifierMixin, ImageModel):
     """One level of nodes under a top node, trained on a movie made from still images.
 
     Parameters

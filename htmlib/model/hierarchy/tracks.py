@@ -1,7 +1,7 @@
-"""Spreading a few labels through unlabelled clips, by their constancy: a clip shows one thing throughout.
+"""Linking clips, by their constancy: a shot shows one thing throughout.
 
-Clips that run into one another join into a track. A track that runs through a labelled image takes its label, and
-the others take what the network reads in them as a whole.
+A film is cut into shots where it jumps. Shots that run into one another join into a track, and a track that runs
+through a labelled image takes its label.
 """
 
 from collections.abc import Sequence
@@ -11,18 +11,21 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
-from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 
 from htmlib.imaging import some
 from htmlib.model.hsr import SHARD
-from htmlib.model.messages import feed_forward, posterior
+from htmlib.model.messages import feed_forward
 from htmlib.model.network import Network, Purpose, stacked
 from htmlib.runtime.threads import blocks, thread_map
 
-NONE = -1  # the class of a track that has none yet
-REACH = 1.5  # steps of its own film: a frame that is so near another picture runs into it
+NONE = -1  # the class of a track that reaches no label
+REACH = 1.5  # steps of its own film: a frame that is so near the end of another shot runs into it
+THROUGH = 1.0  # the same, for a labelled image
 ANCHORS = 4000  # the most pictures that a frame is compared with, so that time grows in line with the frames
+JUMP = 1.7  # times the longer of the steps beside it: such a step is a cut
+UNRELATED = 0.7  # of the usual distance between any two frames: so is such a step
+COMPARED = 500  # frames that show that distance
 LINKS = 3  # the most other clips that one frame may run into
 
 
@@ -37,7 +40,7 @@ def _views(network: Network, images: np.ndarray, n_jobs: int | None) -> np.ndarr
     return np.concatenate(thread_map(logs, blocks(len(images), SHARD), n_jobs, "watching"))
 
 
-def _links(views: np.ndarray, owners: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+def _links(views: np.ndarray, owners: np.ndarray, anchors: np.ndarray, reach: float) -> np.ndarray:
     """Rows of two owners and their distance, wherever a frame of the one runs into an anchor of the other."""
     steps = np.array([np.linalg.norm(np.subtract(*pair, dtype=np.float32)) for pair in pairwise(views)])
     steps *= np.diff(owners) == 0
@@ -48,7 +51,7 @@ def _links(views: np.ndarray, owners: np.ndarray, anchors: np.ndarray) -> np.nda
         gaps[owners[block, None] == owners[anchors]] = np.inf
         for _ in range(LINKS):
             nearest, gap = anchors[gaps.argmin(1)], gaps.min(1)
-            is_near = gap <= REACH * np.maximum(strides[block], strides[nearest])
+            is_near = gap <= reach * np.maximum(strides[block], strides[nearest])
             found.append(np.c_[owners[block], owners[nearest], gap][is_near])
             gaps[owners[nearest, None] == owners[anchors]] = np.inf
     return np.concatenate(found)
@@ -63,7 +66,8 @@ def find_tracks(
     views, owners = _views(network, np.concatenate([images, *clips]), n_jobs), np.arange(count).repeat(lengths)
     stops = lengths.cumsum()
     ends = np.union1d(stops - lengths, stops - 1)[len(images) :]
-    links = np.concatenate([_links(views, owners, some(anchors, ANCHORS)) for anchors in (labelled, ends)])
+    kinds = (labelled, THROUGH), (ends, REACH)
+    links = np.concatenate([_links(views, owners, some(anchors, ANCHORS), reach) for anchors, reach in kinds])
     pairs, ranks = np.unique(links[links[:, 2].argsort(kind="stable"), :2].astype(int), axis=0, return_index=True)
     # One more node ties the images together, so that no other path of the spanning tree runs between two of them.
     ties = np.c_[labelled, np.full(len(images), count)]
@@ -72,18 +76,35 @@ def find_tracks(
     return tracks[: len(images)], tracks[len(images) :]
 
 
-def read_tracks(network: Network, frames: np.ndarray, tracks: np.ndarray, n_jobs: int | None = -1) -> np.ndarray:
-    """The class probabilities of each frame's track: the mean of its frames' posteriors, in logarithms."""
-    each = thread_map(lambda block: posterior(network, frames[block]), blocks(len(frames), SHARD), n_jobs)
-    sums = np.zeros((tracks.max() + 1, len(network.priors)))
-    np.add.at(sums, tracks, np.log(np.concatenate(each)))
-    return softmax(sums[tracks] / np.bincount(tracks)[tracks, None], axis=1)
+def named_frames(
+    network: Network, images: np.ndarray, classes: np.ndarray, shots: Sequence[np.ndarray], n_jobs: int | None = -1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The frames of the tracks that run through a labelled image, and their classes."""
+    if not shots or not len(images):
+        return images[:0], classes[:0]
+    of_images, of_shots = find_tracks(network, images, shots, n_jobs)
+    names = np.full(max(of_images.max(), of_shots.max()) + 1, NONE)
+    names[of_images] = classes
+    of_frames = names[of_shots].repeat([len(shot) for shot in shots])
+    return np.concatenate(shots)[of_frames != NONE], of_frames[of_frames != NONE]
 
 
-def surest(beliefs: np.ndarray, share: float) -> np.ndarray:
-    """Each frame's class if it is likelier than not and among the surest `share` of that class, and else `NONE`."""
-    classes, sureness = beliefs.argmax(1), beliefs.max(1)
-    for label in np.unique(classes):
-        least = max(np.quantile(sureness[classes == label], 1 - share), 0.5)
-        classes[(classes == label) & (sureness < least)] = NONE
-    return classes
+def _gaps(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """The distance of each image from its partner, by their pixels."""
+    pairs = zip(these, those, strict=True)
+    return np.array([np.linalg.norm(np.subtract(*pair, dtype=np.float32)) for pair in pairs])
+
+
+def cut_into_shots(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Cut where a step is far longer than those beside it, or nearly as long as between two frames of any clips."""
+    if not clips:
+        return []
+    frames = some(np.concatenate(clips), COMPARED)
+    unrelated = np.median(_gaps(frames, np.random.default_rng(0).permutation(frames)))
+    shots = []
+    for clip in clips:
+        steps = _gaps(clip[:-1], clip[1:])
+        beside = np.maximum(np.r_[0, steps[:-1]], np.r_[steps[1:], 0])
+        is_cut = ((steps > JUMP * beside) & (beside > 0)) | (steps > UNRELATED * unrelated)
+        shots += np.split(clip, np.flatnonzero(is_cut) + 1)
+    return shots

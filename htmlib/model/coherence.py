@@ -1,0 +1,125 @@
+"""Letting time teach: what the network reads in one frame is the label of the next.
+
+HSR needs only an error message at the top node, and here a pair of frames supplies it. A still image is its own next
+frame, after a motion that we choose. Plain twin: `plain.soft.next_targets`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from htmlib.imaging import Motions, distort
+from htmlib.model.hsr import SHARD, Learner, Refinement, Shard, targets_for
+from htmlib.model.messages import posterior
+from htmlib.model.network import Network, Purpose
+from htmlib.runtime.threads import blocks, progress, threads
+
+PAIRS = 128  # in a step
+LABELLED = 32  # images beside them
+FIRST_STRENGTH = 0.5  # of the usual distortion, for the frame that teaches
+NEXT_STRENGTH = 1.5  # and for the frame that learns
+SHARPNESS = 2  # the power to which the first frame's posterior is raised
+BALANCING_ROUNDS = 3
+BALANCED_FOR = 0.2  # the share of a run after which labels alone keep the classes apart
+COVER = 0.0
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Unlabelled frames. Each has the indices of the frames `before` and `after` it, or its own if there is none."""
+
+    frames: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+
+    @classmethod
+    def of(cls, stills: np.ndarray, clips: Sequence[np.ndarray] = ()) -> Self:
+        frames = np.concatenate([stills, *clips]) if clips else stills
+        lengths = np.array([len(clip) for clip in clips], int)
+        owners = np.r_[np.arange(len(stills)), len(stills) + np.arange(len(clips)).repeat(lengths)]
+        goes_on = np.diff(owners) == 0
+        places = np.arange(len(frames))
+        return cls(frames, places - np.r_[False, goes_on], places + np.r_[goes_on, False])
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def pairs(self, count: int, strength: float, motions: Motions, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """Random frames, lightly distorted, and a neighbour of each, strongly distorted. Time runs either way."""
+        firsts = rng.integers(len(self), size=count)
+        nexts = np.where(rng.random(count) < 0.5, self.before[firsts], self.after[firsts])
+        first = distort(self.frames[firsts], FIRST_STRENGTH * strength, rng, replace(motions, mirror=False))
+        following = distort(self.frames[nexts], NEXT_STRENGTH * strength, rng, motions)
+        return first, covered(following, COVER * strength, rng)
+
+
+def covered(images: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Images with something passing in front: a blank square at a random place, whose side is a share of theirs."""
+    count, height, width = images.shape[:3]
+    rows, columns = (
+        abs(np.arange(side) - rng.uniform(0, side, (count, 1))) < share * side / 2 for side in (height, width)
+    )
+    images = images.copy()
+    images[rows[:, :, None] & columns[:, None]] = 0
+    return images
+
+
+def next_targets(posteriors: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+    """What the next frames should be read as, (classes, images), from the first frames' (images, classes).
+
+    Sharpening alone would end with one class for everything. So each class is scaled towards its entry in `shares`.
+    """
+    targets = posteriors.T**SHARPNESS
+    for _ in range(0 if shares is None else BALANCING_ROUNDS):
+        targets /= targets.sum(0)
+        targets *= (shares / targets.sum(1))[:, None]
+    return targets / targets.sum(0)
+
+
+def learn_from_time(
+    network: Network,
+    pool: Pool,
+    images: np.ndarray,
+    classes: np.ndarray,
+    settings: Refinement,
+    steps: int,
+    rng: np.random.Generator,
+    motions: Motions = Motions(),
+    n_jobs: int | None = -1,
+    purpose: Purpose = Purpose.TRAINING,
+    seen: Callable[[float], None] | None = None,
+) -> None:
+    """Refine a network in place on pairs of frames, beside some labelled `images`, of which there may be none.
+
+    After each step `seen` is told the share of the run that is over.
+    """
+    parts = blocks(PAIRS, SHARD)
+    n_labelled = LABELLED // len(parts) if len(images) else 0
+
+    def look(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        first, following = pool.pairs(SHARD, settings.distortion, motions, rng)
+        return posterior(network, first), following
+
+    def shard_of(frames: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Shard:
+        if n_labelled:
+            chosen = rng.integers(len(images), size=n_labelled)
+            frames = np.r_[frames, distort(images[chosen], settings.distortion, rng, motions)]
+            targets = np.c_[targets, targets_for(classes[chosen], len(targets))]
+        smoothed = (1 - settings.smoothing) * targets + settings.smoothing / len(targets)
+        return Shard(frames, smoothed, np.ones(len(frames)))
+
+    with threads(n_jobs) as mapper:
+        learner = Learner(network, settings, purpose, mapper)
+        for step in progress(range(steps), "watching"):
+            done = (step + 0.5) / steps
+            rngs = rng.spawn(len(parts))
+            posteriors, nexts = zip(*mapper(look, rngs), strict=True)
+            is_balanced = done < BALANCED_FOR or not n_labelled
+            targets = next_targets(np.concatenate(posteriors), network.priors if is_balanced else None)
+            makers = [partial(shard_of, nexts[k], targets[:, part], rngs[k]) for k, part in enumerate(parts)]
+            learner.step(makers, PAIRS + LABELLED, done)
+            if seen:
+                seen(done)

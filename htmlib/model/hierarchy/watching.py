@@ -1,0 +1,51 @@
+"""Learning from unlabelled stills and clips, by the rule of `coherence`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from htmlib.model.classifier import N_EXAMPLES
+from htmlib.model.coherence import Pool, learn_from_time
+from htmlib.model.hierarchy import tracks
+from htmlib.model.hierarchy.learning import Knowledge, Plan, trainer_for
+from htmlib.model.movies import choose_patterns
+from htmlib.model.network import Purpose
+
+GENTLE = 0.1  # of the rates, for a network that has seen more labels than it can rehearse
+
+
+def watch(
+    plan: Plan,
+    known: Knowledge,
+    stills: np.ndarray,
+    clips: Sequence[np.ndarray],
+    labelled: tuple[np.ndarray, np.ndarray] | None = None,
+    make_pool: Callable[..., Pool] = Pool.of,
+) -> Knowledge:
+    """Learn from time, beside the `labelled` images or else the remembered ones, and the clips that run into those."""
+    memory = known.memory
+    images, classes = labelled or (memory.images, memory.classes)
+    has_every_label = len(images) >= memory.n_seen
+    trainer = trainer_for(plan, known)
+    shots = tracks.cut_into_shots(clips)
+    frames, names = tracks.named_frames(known.network, images, classes, shots, plan.n_jobs)
+    pool = make_pool(stills, shots)
+    settings = replace(plan.refinement, distortion=known.distortion).gentler(1 if has_every_label else GENTLE)
+    learn_from_time(
+        trainer.network,
+        pool,
+        np.r_[images, frames],
+        np.r_[classes, names],
+        settings,
+        plan.schedule.steps(len(pool)),
+        trainer.rng,
+        known.motions,
+        plan.n_jobs,
+        Purpose.TRAINING if has_every_label else Purpose.TUNING,
+    )
+    room = max(N_EXAMPLES - len(memory.images), 0) if plan.schedule.rehearse else 0
+    kept = choose_patterns(names, room, trainer.rng)[:room]  # a linked frame never displaces a labelled image
+    memory = memory.joined(np.flatnonzero(~memory.is_correction), frames[kept], names[kept])
+    n_seen = memory.n_seen + len(pool)
+    return replace(known, network=trainer.network, memory=replace(memory, n_seen=n_seen, n_studied=n_seen))
