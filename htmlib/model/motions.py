@@ -1,7 +1,7 @@
 """Finding out which motions keep an image's class. A turn of 12° leaves a digit as it was, and ruins a gauge's needle.
 
-Each image is held out in turn, and read by its nearest neighbour among the others: first as they are, and then as one
-kind of motion leaves them. A motion that costs right answers is weakened until it does not.
+Each image is held out in turn, and read by its nearest neighbour among the others: first as it is, and then as one
+kind of motion leaves it. A motion that carries many images over to another class is weakened until it does not.
 """
 
 from dataclasses import replace
@@ -18,7 +18,9 @@ STILL = Motions(turn=0, stretch=0, move=0, bend=0)
 SHARES = 1.0, 0.5, 0.25  # of a motion's usual strength, tried in this order
 JUDGES = 256  # images
 COPIES = 3  # distorted ones, of each
-BLUR = 0.8  # pixels; resampling blurs too, and would make the least distorted copy always the nearest
+BLUR = 0.8  # pixels, so that the blur of resampling makes no difference
+MORE_ERRORS = 4  # times as many as on the plain images, which a harmless motion may cause
+SLACK = 0.02  # and this share of the images besides
 BEYOND_CHANCE = 2.5  # standard deviations
 
 
@@ -33,30 +35,30 @@ def _unless_slight(share: float) -> float:
     return share if share >= SHARES[-1] else 0.0
 
 
-def _read_rightly(images: np.ndarray, classes: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """Whether each image's nearest copy has its class. Its own copies count only if it is alone in its class."""
-    rows, others = (each.reshape(len(each), -1).astype(np.float32) for each in (images, copies))
-    middle = rows.mean(0)
+def _read_rightly(copies: np.ndarray, images: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Whether the nearest other image has each copy's class. The copies go through the images again and again."""
+    rows, others = (each.reshape(len(each), -1).astype(np.float32) for each in (copies, images))
+    middle = others.mean(0)
     rows, others = rows - middle, others - middle
     distances = np.sum(others**2, axis=1) - 2 * rows @ others.T  # squared, and but for a constant in each row
     sources = np.arange(len(copies)) % len(images)
-    has_company = np.bincount(classes)[classes] > 1
-    distances[sources, np.arange(len(copies))] += np.where(has_company[sources], np.inf, 0)
-    return classes[sources[distances.argmin(1)]] == classes
+    distances[np.arange(len(copies)), sources] = np.inf
+    return classes[distances.argmin(1)] == classes[sources]
 
 
 def choose_motions(
     images: np.ndarray, classes: np.ndarray, strength: float, rng: np.random.Generator, most: Motions | None = None
 ) -> Motions:
-    """The strongest motions, up to `most`, that cost nearest neighbour nothing when distorting at `strength`."""
+    """The strongest motions, up to `most`, that keep the classes apart when distorting at `strength`."""
     most = most or Motions(mirror=True)
     chosen = choose_patterns(classes, max(JUDGES, 2 * len(np.unique(classes))), rng)
     images, classes = gaussian_filter(images[chosen], BLUR, axes=(1, 2)), classes[chosen]
     repeated = np.concatenate([images] * COPIES)
-    plainly = _read_rightly(images, classes, images)
+    plainly = _read_rightly(images, images, classes)
 
     def is_harmless(motions: Motions) -> bool:
-        return not costs(plainly, _read_rightly(images, classes, distort(repeated, strength, rng, motions)))
+        moved = _read_rightly(distort(repeated, strength, rng, motions), images, classes)
+        return bool(np.mean(~moved) <= MORE_ERRORS * np.mean(~plainly) + SLACK)
 
     def strongest(motions: dict[str, float]) -> dict[str, float]:
         """The largest share of some motions that is harmless when they come together."""
@@ -67,5 +69,5 @@ def choose_motions(
         return weakened
 
     each_alone = {kind: strongest({kind: getattr(most, kind)})[kind] for kind in KINDS}
-    mirror = most.mirror and not costs(plainly, _read_rightly(images, classes, mirrored(images)))
+    mirror = most.mirror and not costs(plainly, _read_rightly(mirrored(images), images, classes))
     return Motions(**strongest(each_alone), mirror=mirror)

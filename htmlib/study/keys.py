@@ -14,6 +14,7 @@ from htmlib.model.single.estimator import SingleLevelHTM
 from htmlib.study.functions import fingerprint, function_name
 
 METHOD_VERSION = 1  # raise it when a change to the code would alter stored rows
+RECIPE_VERSION = 2  # the same, for hierarchies that are soft or steered alone; release 0.3.0's keys had none
 Job = dict[str, Any]
 
 # A key names only the options that depart from these values, which are release 0.2.0's defaults and never change.
@@ -35,7 +36,7 @@ ORIGINS: dict[type, dict[str, Any]] = {
 ADDED: dict[type, dict[str, Any]] = {
     SingleLevelHTM: {"grouping": "nupic"},
     HierarchicalHTM: {"class_weight": None, "soft": False, "contrast": None, "start": "pretrained", "smoothing": 0.0}
-    | {"tolerated_errors": None, "exponent_rate": 0.008, "decay": 0.25},
+    | {"tolerated_errors": None, "exponent_rate": 0.008, "decay": 0.25, "standardise": True},
 }
 IDLE = ("n_jobs", "random_state")  # threads change no result, and a job has a seed of its own
 
@@ -58,7 +59,9 @@ class Recipe:
         """The options that differ from their origins, whether they were given or are today's defaults."""
         origins = self.kind().get_params() | ORIGINS[self.kind] | ADDED[self.kind]
         options = _in_force(self.kind(**self.given))
-        return {name: v for name, v in options.items() if name not in IDLE and _plain(v) != _plain(origins[name])}
+        departing = {name: v for name, v in options.items() if name not in IDLE and _plain(v) != _plain(origins[name])}
+        follows_our_recipe = "soft" in departing or "tolerated_errors" in departing
+        return departing | {"recipe": RECIPE_VERSION} if follows_our_recipe else departing
 
     def as_first_keyed(self) -> dict[str, Any]:
         """The options that 0.2.0 hashed for the same model: all of a hierarchy's, or those given to a single level."""

@@ -6,7 +6,7 @@ import pandas as pd
 
 from htmlib.study.store import shipped
 
-TEST_IMAGES = {"usps": 2007, "mnist": 10_000, "fashion": 10_000, "coil20": 720, "sdigit": 6200}
+TEST_IMAGES = {"usps": 2007, "mnist": 10_000, "fashion": 10_000, "cifar10": 10_000, "coil20": 720, "sdigit": 6200}
 
 
 def published(name: str) -> pd.DataFrame:

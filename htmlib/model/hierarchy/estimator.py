@@ -256,13 +256,17 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
 
     def recipe(self) -> dict[str, Any]:
         """Every parameter, with the value in force where "auto" follows `soft` and `optimizer`."""
-        given = {field.name: getattr(self, field.name) for field in fields(HierarchicalHTM)}
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
         following = automatic(self.soft, self.optimizer)
         return given | {name: value for name, value in following.items() if given[name] == "auto"}
 
     def _settings(self, stage: Any) -> Any:
         recipe = self.recipe()
         return stage(**{field.name: recipe[field.name] for field in fields(stage)})
+
+    def pretraining(self) -> Pretraining:
+        """This model's settings of pretraining, for `htmlib.model.hierarchy.building`."""
+        return self._settings(Pretraining)
 
     def refinement(self) -> Refinement:
         """This model's settings of HSR, for the functions of `htmlib.model.hsr`."""
@@ -276,7 +280,7 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
         return Schedule(lambda _: passes, lambda count: ceil(passes * count / PAIRS), self.iterations, self.rehearse)
 
     def _plan(self) -> Plan:
-        stages = self._settings(Pretraining), self.refinement(), self.schedule()
+        stages = self.pretraining(), self.refinement(), self.schedule()
         return Plan(*stages, self._weights, self._seed(), self.n_jobs)
 
     def _weights(self, classes: np.ndarray) -> np.ndarray:

@@ -153,9 +153,8 @@ def update(plan: Plan, known: Knowledge, images: np.ndarray, classes: np.ndarray
     is_new = ~np.isin(classes, known.memory.classes)
     if is_new.any():
         rng = plan.rng(known.memory.n_seen)
-        motions = _motions(
-            plan, np.r_[known.memory.images, images], np.r_[known.memory.classes, classes], known.motions
-        )
+        everything = np.r_[known.memory.images, images], np.r_[known.memory.classes, classes]
+        motions = _motions(plan, *everything, most=Motions(mirror=known.motions.mirror))
         known = replace(known, network=grown(known.network, images[is_new], classes[is_new], rng), motions=motions)
     trainer = trainer_for(plan, known)
     memory = plan.schedule.update(trainer.train, known.memory, images, classes, trainer.rng)

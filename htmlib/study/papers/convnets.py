@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from htmlib.imaging import frame
+from htmlib.runtime.errors import Unavailable
 from htmlib.runtime.threads import blocks
 from htmlib.study.papers.rivals import InPasses
 
@@ -39,6 +40,8 @@ class ConvNet(InPasses):
         raise NotImplementedError
 
     def learn(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> int:
+        if self.bfloat16 and not has_bfloat16():
+            raise Unavailable("This processor has no bfloat16.")
         torch.manual_seed(self.random_state)
         self.network_ = nn.Sequential(*self.layers(max(images.shape[1:3]), classes.max() + 1))
         self.network_.eval()(_tensor(images[:1]))  # the lazy layers find their sizes

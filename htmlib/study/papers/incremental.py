@@ -9,16 +9,20 @@ import pandas as pd
 
 from htmlib.data import sdigit
 from htmlib.data.dataset import Split
+from htmlib.model.geometry import wiring
+from htmlib.model.hierarchy.building import Builder
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.hierarchy.presets import PRESETS
-from htmlib.model.movies import random_walk, zigzag
+from htmlib.model.movies import WALK_STEP, random_walk, zigzag
 from htmlib.model.network import Network
-from htmlib.study.keys import Recipe
+from htmlib.study.keys import Label, Recipe
 from htmlib.study.papers.baselines import BASELINES
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, trial
 
 EPOCHS = 20
+WALKERS = 50  # patterns in a random walk
+MANY_SEEDS = range(10)
 
 
 @cache
@@ -27,43 +31,76 @@ def digest() -> str:
     return "sdigit-" + str(round(sdigit.training_set(250).images.mean(), 2))
 
 
+def seeds_for(patterns: int) -> Sequence[int]:
+    """On few patterns the seeds spread by about three points, which three of them would understate."""
+    return MANY_SEEDS if patterns <= 50 else SEEDS
+
+
 def densities(network: Network) -> dict[str, float]:
     """The percentage of entries in each level's PCG that are not zero."""
     shares = [np.mean([node.n_links / np.prod(node.table.shape) for node in level]) for level in network.levels[:-1]]
     return {f"density_{depth}": round(100 * share, 2) for depth, share in enumerate(shares, 1)}
 
 
-def training_patterns(settings: Mapping, patterns: int, seed: int) -> Split:
-    """SDIGIT's training patterns. A random walk sets out from the plain digits, which come first."""
-    train = sdigit.training_set(patterns, seed)
-    return train[np.arange(patterns) % 10] if settings.get("movie") == "walk" else train
-
-
 def pretrained(settings: Mapping, patterns: int = 50, seed: int = 0) -> HierarchicalHTM:
     """A model fitted on SDIGIT's training patterns."""
-    train = training_patterns(settings, patterns, seed)
+    train = sdigit.training_set(patterns, seed)
     return HierarchicalHTM(**settings).set_params(random_state=seed).fit(train.images, train.labels)
 
 
-def walked(patterns: int, seed: int) -> Split:
-    """The frames of one random walk of so many plain digits."""
-    plain = sdigit.training_set(10)[np.arange(patterns) % 10]
-    walk = random_walk(plain.images, sdigit.SIDE, np.random.default_rng(seed))
-    return Split(walk.frames, plain.labels[walk.sources])
+def walked(settings: Mapping, step: float, seed: int) -> tuple[HierarchicalHTM, Split]:
+    """A model whose level 2 and top node were pretrained on one random walk of the plain digits, and that walk."""
+    plain = sdigit.training_set(10)[np.arange(WALKERS) % 10]
+    model = HierarchicalHTM(**settings).set_params(random_state=seed).fit(plain.images, plain.labels)
+    rng = np.random.default_rng(seed)
+    walk = random_walk(plain.images, sdigit.SIDE, rng, model.margin, step=step)
+    frames = Split(walk.frames, plain.labels[walk.sources])
+    builder = Builder(model.pretraining(), sdigit.SIDE, rng, model.n_jobs, clips=())
+    _, second, top = wiring(sdigit.SIDE, settings["levels"])
+    builder.network.levels.append(model.network_.levels[0])
+    builder.add_level(walk, second)
+    builder.add_top(frames.images, frames.labels, top)
+    model.network_.levels = builder.network.levels
+    return model, frames
 
 
-def learn(settings: Recipe, patterns: int, size: int | None, epochs: int, seed: int) -> list[dict]:
+def walks(store: Store, arms: Mapping[str, dict], step: float = WALK_STEP, epochs: int = EPOCHS) -> pd.DataFrame:
+    """Accuracy on the test set and on the walk, epoch by epoch, as HSR goes over the frames that pretraining saw."""
+
+    def run(arm: str, settings: Recipe, step: float, epochs: int, seed: int) -> list[dict]:
+        model, frames = walked(settings.given, step, seed)
+        test, rows = sdigit.moved_set(seed=seed), []
+        for learned in range(epochs + 1):
+            done = trial(model.partial_fit if learned else lambda *_: model, frames, test)
+            on_the_walk = round(model.score(frames.images, frames.labels), 5)
+            rows.append({"learned": learned, "accuracy": round(done.accuracy, 5), "training_accuracy": on_the_walk})
+            rows[-1] |= {"misread": done.row()["misread"]} if learned in (0, epochs) else {}
+        return rows
+
+    jobs = [
+        {
+            "arm": Label(name),
+            "settings": Recipe(HierarchicalHTM, settings),
+            "step": step,
+            "epochs": epochs,
+            "seed": seed,
+        }
+        for name, settings in arms.items()
+        for seed in (SEEDS if epochs else MANY_SEEDS)
+    ]
+    return store.rows("walks", digest(), jobs, one_by_one(run))
+
+
+def learn(settings: Recipe, patterns: int, size: int, epochs: int, seed: int) -> list[dict]:
     """Accuracy epoch by epoch, always on patterns not yet learned; the last row's is on the test set.
 
-    Each epoch brings `size` new patterns. With no size, each repeats one random walk of the plain digits.
+    Each epoch brings `size` new patterns.
     """
     model = settings.build(seed)
     test = sdigit.moved_set(seed=seed)
-    updates = [
-        sdigit.moved_set(size, seed, epoch) if size else walked(patterns, seed) for epoch in range(1, epochs + 1)
-    ]
-    unseen = [*updates, test] if size else [test] * (epochs + 1)
-    done = trial(model.fit, training_patterns(settings.given, patterns, seed), unseen[0])
+    updates = [sdigit.moved_set(size, seed, epoch) for epoch in range(1, epochs + 1)]
+    unseen = [*updates, test]
+    done = trial(model.fit, sdigit.training_set(patterns, seed), unseen[0])
     rows = []
     for epoch, update in enumerate(updates, 1):
         row = {"epoch": epoch, "accuracy": round(done.accuracy, 5)}
@@ -76,7 +113,7 @@ def learn(settings: Recipe, patterns: int, size: int | None, epochs: int, seed: 
 def curves(
     store: Store,
     arms: Mapping[str, dict],
-    size: int | None = 620,
+    size: int = 620,
     patterns: int = 50,
     epochs: int = EPOCHS,
     seeds: Sequence[int] = SEEDS,
@@ -100,7 +137,10 @@ def finals(rows: pd.DataFrame) -> pd.DataFrame:
 def after_pretraining(store: Store, counts: Sequence[int], arms: Mapping[str, dict] | None = None) -> pd.DataFrame:
     """Test accuracy and network size after pretraining on each count of patterns."""
     return pd.concat(
-        [curves(store, arms or {"HTM": PRESETS["sdigit-paper"]}, patterns=n, epochs=0) for n in counts],
+        [
+            curves(store, arms or {"HTM": PRESETS["sdigit-paper"]}, patterns=n, epochs=0, seeds=seeds_for(n))
+            for n in counts
+        ],
         ignore_index=True,
     )
 
@@ -108,9 +148,9 @@ def after_pretraining(store: Store, counts: Sequence[int], arms: Mapping[str, di
 def table_1(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFrame:
     """The pretrained HTM, and other classifiers trained on every translation of its patterns; one look each."""
 
-    def run(method: str, settings: Any, patterns: int, seed: int) -> dict:
+    def run(method: str, settings: Any, patterns: int, margin: int, seed: int) -> dict:
         data = sdigit.sdigit(patterns, seed)
-        movie = zigzag(data.train.images, sdigit.SIDE, by_columns=False)
+        movie = zigzag(data.train.images, sdigit.SIDE, margin, by_columns=False)
         moved = Split(movie.frames, data.train.labels[movie.sources])
         if method == "HTM":  # which makes its own translations
             done = trial(settings.build(seed).fit, data.train, data.test)
@@ -125,9 +165,15 @@ def table_1(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFram
     others: dict = {"Nearest neighbours": {"k": 1}, "MLP": {"units": 400, "alpha": 0.03}, "LeNet-5": {"rate": 0.003}}
     methods = {name: BASELINES[name].fixed | settings for name, settings in others.items()}
     jobs = [
-        {"method": name, "settings": settings, "patterns": count, "seed": seed}
+        {
+            "method": name,
+            "settings": settings,
+            "patterns": count,
+            "margin": PRESETS["sdigit-paper"]["margin"],
+            "seed": seed,
+        }
         for name, settings in (methods | {"HTM": Recipe(HierarchicalHTM, PRESETS["sdigit-paper"])}).items()
         for count in counts
-        for seed in SEEDS
+        for seed in seeds_for(count)
     ]
     return store.rows("sdigit-baselines", digest(), jobs, one_by_one(run))

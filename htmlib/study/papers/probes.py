@@ -58,16 +58,9 @@ def coincidence_move(model: HierarchicalHTM, seed: int, epochs: int = 5) -> floa
     return np.abs(model.network_.levels[0][0].coincidences - before).mean()
 
 
-def walk_accuracy(model: HierarchicalHTM, seed: int) -> float:
-    """The percentage that the model reads of the random walk that HSR is about to learn."""
-    walk = incremental.walked(50, seed)
-    return 100 * model.score(walk.images, walk.labels)
-
-
 PROBES: dict[str, tuple[dict, Callable[[HierarchicalHTM, int], float]]] = {
     "gradient error": (recipes.VARIABLE, gradient_error),
     "coincidence move": (recipes.SPARSE | recipes.COINCIDENCES, coincidence_move),
-    "walk accuracy": (recipes.WALKS["batch, all"], walk_accuracy),
 }
 
 
