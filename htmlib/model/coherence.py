@@ -23,8 +23,7 @@ FIRST_STRENGTH = 0.5  # of the usual distortion, for the frame that teaches
 NEXT_STRENGTH = 1.5  # and for the frame that learns
 SHARPNESS = 2  # the power to which the first frame's posterior is raised
 BALANCING_ROUNDS = 3
-BALANCED_FOR = 0.2  # the share of a run after which labels alone keep the classes apart
-COVER = 0.0
+BALANCED_FOR = 0.7  # of a run
 
 
 @dataclass(frozen=True)
@@ -53,18 +52,7 @@ class Pool:
         nexts = np.where(rng.random(count) < 0.5, self.before[firsts], self.after[firsts])
         first = distort(self.frames[firsts], FIRST_STRENGTH * strength, rng, replace(motions, mirror=False))
         following = distort(self.frames[nexts], NEXT_STRENGTH * strength, rng, motions)
-        return first, covered(following, COVER * strength, rng)
-
-
-def covered(images: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Images with something passing in front: a blank square at a random place, whose side is a share of theirs."""
-    count, height, width = images.shape[:3]
-    rows, columns = (
-        abs(np.arange(side) - rng.uniform(0, side, (count, 1))) < share * side / 2 for side in (height, width)
-    )
-    images = images.copy()
-    images[rows[:, :, None] & columns[:, None]] = 0
-    return images
+        return first, following
 
 
 def next_targets(posteriors: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
@@ -77,6 +65,11 @@ def next_targets(posteriors: np.ndarray, shares: np.ndarray | None) -> np.ndarra
         targets /= targets.sum(0)
         targets *= (shares / targets.sum(1))[:, None]
     return targets / targets.sum(0)
+
+
+def is_balanced(done: float, n_labels: int) -> bool:
+    """A real pool may be skewed. So once the classes have formed, any labels are left to keep them apart."""
+    return done < BALANCED_FOR or not n_labels
 
 
 def learn_from_time(
@@ -117,8 +110,8 @@ def learn_from_time(
             done = (step + 0.5) / steps
             rngs = rng.spawn(len(parts))
             posteriors, nexts = zip(*mapper(look, rngs), strict=True)
-            is_balanced = done < BALANCED_FOR or not n_labelled
-            targets = next_targets(np.concatenate(posteriors), network.priors if is_balanced else None)
+            shares = network.priors if is_balanced(done, len(images)) else None
+            targets = next_targets(np.concatenate(posteriors), shares)
             makers = [partial(shard_of, nexts[k], targets[:, part], rngs[k]) for k, part in enumerate(parts)]
             learner.step(makers, PAIRS + LABELLED, done)
             if seen:

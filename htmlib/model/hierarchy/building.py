@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
+from sklearn.neighbors import kneighbors_graph
 
 from htmlib.imaging import frame, to_bytes
 from htmlib.model import scales
@@ -25,6 +26,8 @@ from htmlib.model.transitions import count_transitions
 from htmlib.runtime.threads import blocks, thread_map
 
 BLOCK = 128
+CONTROLS = "random", "shuffled", "appearance"  # groupings in which time plays no part
+ALIKE = 5  # the nearest coincidences that count as neighbours by appearance
 BRIEF = 2500  # frames that maxDist is estimated on, where HSR will move the coincidences anyway
 SIGMA_RATIO = 0.43  # of sigma to maxDist, unless sigma is given
 
@@ -102,14 +105,24 @@ class Builder:
         return film(self.settings.movie, images, self.network.shape[0], self.rng, self.settings.margin, by_columns)
 
     def find_groups(self, transitions: csr_array, shares: np.ndarray) -> np.ndarray:
-        rule = "maxstab" if self.settings.grouping == "random" else self.settings.grouping
+        rule = "maxstab" if self.settings.grouping in CONTROLS else self.settings.grouping
         return find_groups(rule, transitions, shares, at_level(self.settings.group_size, len(self.network.levels)))
 
-    def table(self, winners: np.ndarray, count: int, sweeps: np.ndarray) -> coo_array:
-        """The table of a node whose `count` coincidences won in this order."""
-        memory = at_level(self.settings.transition_memory, len(self.network.levels))
+    def transitions(self, winners: np.ndarray, stored: np.ndarray, sweeps: np.ndarray) -> csr_array:
+        """How often the `stored` coincidences follow one another, or what a control puts in the place of that."""
+        depth = len(self.network.levels)
+        if self.settings.grouping == "appearance" and len(stored) > 1:
+            alike = kneighbors_graph(stored, min(ALIKE, len(stored) - 1), metric="hamming" if depth else "euclidean")
+            return csr_array(alike + alike.T, dtype=np.float32)
+        if self.settings.grouping == "shuffled":
+            winners = self.rng.permutation(winners)
+        return count_transitions(winners, len(stored), at_level(self.settings.transition_memory, depth), sweeps)
+
+    def table(self, winners: np.ndarray, stored: np.ndarray, sweeps: np.ndarray) -> coo_array:
+        """The table of a node whose `stored` coincidences won in this order."""
+        count = len(stored)
         shares = win_shares(winners, count)
-        transitions = count_transitions(winners, count, memory, sweeps)
+        transitions = self.transitions(winners, stored, sweeps)
         groups = self.find_groups(transitions, shares)
         if self.settings.fuzzy:
             table = fuzzy_table(flows(transitions, shares), shares, groups)
@@ -149,7 +162,7 @@ class Builder:
         nodes = []
         for children, patches in zip(self.parts(wired), views, strict=True):
             stored = self.store_patches(patches, max_dist)
-            table = self.table(nearest(patches, stored), len(stored), sweeps)
+            table = self.table(nearest(patches, stored), stored, sweeps)
             nodes.append(Node(children, stored.astype(np.float32), table, pools=wired.pools))
         if sigma == "auto":
             sigma = scales.estimate_sigma(samples, [node.coincidences for node in nodes], self.n_jobs)
@@ -200,7 +213,7 @@ class Builder:
         parts = self.parts(wired)
         sweeps = by_position(movie, len(parts[0]))
         learned = zip(parts, self.watch(movie.frames, parts), strict=True)
-        nodes = [Node(part, stored, self.table(won, len(stored), sweeps)) for part, (stored, won) in learned]
+        nodes = [Node(part, stored, self.table(won, stored, sweeps)) for part, (stored, won) in learned]
         self.network.levels.append(TupleLevel(nodes, self.power(wired.children)))
 
     def add_top(self, frames: np.ndarray, classes: np.ndarray, wired: Wiring) -> None:

@@ -47,7 +47,7 @@ def _failing(known: Knowledge, saccades: int) -> tuple[np.ndarray, ...]:
 def _top_inputs(network: Network, images: np.ndarray) -> np.ndarray:
     """What the top node multiplies its exponents by, with a row for each image."""
     trace = cast(SoftTrace, feed_forward(network, images, Purpose.READING).traces[-1])
-    return np.hstack(trace.inputs)[:, rows_in_use(network.top, trace.received)].astype(float)
+    return np.hstack(list(trace.inputs))[:, rows_in_use(network.top, trace.received)].astype(float)
 
 
 def _whitener(plan: Plan, known: Knowledge) -> tuple:

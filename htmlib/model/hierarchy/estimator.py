@@ -22,7 +22,7 @@ from htmlib.model.coherence import PAIRS, Pool
 from htmlib.model.geometry import Levels
 from htmlib.model.grouping import GROUPINGS, Rule
 from htmlib.model.hierarchy import correcting, learning, watching
-from htmlib.model.hierarchy.building import Pretraining
+from htmlib.model.hierarchy.building import CONTROLS, Pretraining
 from htmlib.model.hierarchy.learning import Knowledge, Plan
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import all_classes, places, widened
@@ -216,7 +216,7 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
             "class_weight": [dict, StrOptions({"balanced"}), None],
             "max_dist": [*_from(0, Real), AUTO, None],
             "sigma": [*_from(1, Real), AUTO, None],
-            "grouping": [StrOptions({*GROUPINGS, "random"}), callable],
+            "grouping": [StrOptions({*GROUPINGS, *CONTROLS}), callable],
             "power": [Interval(Real, 0, None, closed="neither"), None],
             "selection": [StrOptions({"all", "errors", "boosting"})],
             "loss": [StrOptions(set(LOSSES))],

@@ -81,6 +81,14 @@ _PAPER: dict[str, Any] = _TUPLES | {
 }
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
+    "wide": {  # for photographs of 32×32
+        "levels": ((4, 2, 2), (3, 1, 1), (3, 1, 2)),
+        "retina": 34,
+        "max_coincidences": (128, 192, 256, 128),
+        "group_size": (4, 3, 4),
+        "exponent_rate": 0.004,
+        "epochs": 18,
+    },
     "tuples": _TUPLES,
     "sdigit-paper": _PAPER
     | {

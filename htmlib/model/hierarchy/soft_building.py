@@ -86,7 +86,7 @@ class SoftBuilder(Builder):
         level = self._level(nodes, below)
         sweeps = by_position(movie, len(nodes[0].children))
         for node, activation in zip(nodes, level.up(below).activations, strict=True):
-            node.table = self.table(activation.argmax(0).ravel(), len(node.coincidences), sweeps)
+            node.table = self.table(activation.argmax(0).ravel(), node.coincidences, sweeps)
             node.pools = wired.pools
         self.network.levels.append(level)
 

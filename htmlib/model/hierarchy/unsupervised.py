@@ -84,7 +84,7 @@ class UnsupervisedHTM(ClusterMixin, ImageModel):
         return Pool.of(stills)
 
     def fit(self, X: ArrayLike, y: None = None, seen: Callable[[Network, float], None] | None = None) -> Self:
-        """Find groups; `y` is ignored. After each step `seen` gets the network, and the share of the run that is over."""
+        """Find groups; `y` is ignored. After each step `seen` gets the network and the share of the run done."""
         with self._draft() as draft:
             X = X if hasattr(X, "shape") else np.asarray(X)
             images, _ = draft._training_set(X, np.zeros(np.shape(X)[:1]), fewest_classes=1)

@@ -1,13 +1,18 @@
 """Two convolutional rivals: LeNet-5, and a small network of today. They need the `lenet` extra."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import nn
 
 from htmlib.imaging import frame
+from htmlib.model.coherence import LABELLED, PAIRS, Pool, is_balanced, next_targets
+from htmlib.model.hierarchy.presets import default_steps
+from htmlib.model.hsr import targets_for
 from htmlib.runtime.errors import Unavailable
 from htmlib.runtime.threads import blocks
 from htmlib.study.papers.rivals import InPasses
@@ -39,15 +44,41 @@ class ConvNet(InPasses):
     def layers(self, side: int, n_classes: int) -> list[nn.Module]:
         raise NotImplementedError
 
-    def learn(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> int:
+    def _start(self, images: np.ndarray, n_classes: int) -> None:
         if self.bfloat16 and not has_bfloat16():
             raise Unavailable("This processor has no bfloat16.")
         torch.manual_seed(self.random_state)
-        self.network_ = nn.Sequential(*self.layers(max(images.shape[1:3]), classes.max() + 1))
+        self.network_ = nn.Sequential(*self.layers(max(images.shape[1:3]), n_classes))
         self.network_.eval()(_tensor(images[:1]))  # the lazy layers find their sizes
         self.network_.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def learn(self, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> int:
+        self._start(images, classes.max() + 1)
         self._practise(images, classes, self.passes(len(images)), self.rate, rng)
         return sum(weights.numel() for weights in self.network_.parameters())
+
+    def watch(self, stills: np.ndarray, images: np.ndarray, classes: np.ndarray, n_classes: int) -> Self:
+        """Learn from unlabelled stills by the HTM's rule, in as many steps, beside any labelled images."""
+        if not len(images):
+            self.classes_ = np.arange(n_classes)
+            self._start(stills, n_classes)
+        pool, steps, rng = Pool.of(stills), default_steps(len(stills)), np.random.default_rng(self.random_state)
+
+        def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            for step in range(steps):
+                first, shown = pool.pairs(PAIRS, self.distortion, self.motions, rng)
+                self.network_.eval()
+                posteriors = softmax(self.evidence(first).astype(float), axis=1)
+                shares = np.full(n_classes, 1 / n_classes) if is_balanced(step / steps, len(images)) else None
+                targets = next_targets(posteriors, shares)
+                if len(images):
+                    chosen = rng.integers(len(images), size=LABELLED)
+                    shown = np.r_[shown, self.distorted(images[chosen], rng)]
+                    targets = np.c_[targets, targets_for(classes[chosen], n_classes)]
+                yield shown, targets.T.astype(np.float32)
+
+        self._descend(batches(), steps, self.rate)
+        return self
 
     def go_on(
         self, images: np.ndarray, labels: np.ndarray, passes: int, share: float, rng: np.random.Generator
@@ -63,19 +94,23 @@ class ConvNet(InPasses):
     def _practise(
         self, images: np.ndarray, classes: np.ndarray, passes: int, rate: float, rng: np.random.Generator
     ) -> None:
-        self.network_.train()
-        batches = blocks(len(images), BATCH)
+        parts = blocks(len(images), BATCH)
+        orders = (rng.permutation(len(images)) for _ in range(passes))
+        chosen = (order[part] for order in orders for part in parts)
+        batches = ((self.distorted(images[batch], rng), classes[batch]) for batch in chosen)
+        self._descend(batches, passes * len(parts), rate)
+
+    def _descend(self, batches: Iterator[tuple[np.ndarray, np.ndarray]], steps: int, rate: float) -> None:
+        """A step for each batch of images and their classes, or their wanted posteriors."""
         adam = torch.optim.AdamW(self.network_.parameters(), weight_decay=self.decay, fused=True)
-        cycle = torch.optim.lr_scheduler.OneCycleLR(adam, rate, passes * len(batches))
+        cycle = torch.optim.lr_scheduler.OneCycleLR(adam, rate, steps)
         loss = nn.CrossEntropyLoss(label_smoothing=self.smoothing)
-        for _ in range(passes):
-            order = rng.permutation(len(images))
-            for batch in batches:
-                shown, truth = self.distorted(images[order[batch]], rng), classes[order[batch]]
-                adam.zero_grad()
-                loss(self._scores(shown), torch.from_numpy(truth)).backward()
-                adam.step()
-                cycle.step()
+        for shown, targets in batches:
+            self.network_.train()
+            adam.zero_grad()
+            loss(self._scores(shown), torch.from_numpy(targets)).backward()
+            adam.step()
+            cycle.step()
         self.network_.eval()
 
     def _scores(self, images: np.ndarray) -> torch.Tensor:

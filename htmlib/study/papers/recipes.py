@@ -124,7 +124,7 @@ def _tuples(*names: str) -> dict[str, Any]:
 
 
 def _defaults(*names: str) -> dict[str, Any]:
-    settings = HierarchicalHTM().recipe()
+    settings = HierarchicalHTM().get_params()
     return {name: settings[name] for name in names}
 
 
@@ -140,11 +140,11 @@ _STEPS: Recipes = {
     "+ learned patches": _tuples("coincidence_rate"),
     "+ distortions": _tuples("distortion"),
     "+ longer training": _tuples("epochs", "saccades", "rehearse"),
-    "+ soft coincidences, in a smaller network": _defaults(
-        "soft", "n_shared", "n_patterns", "top_from_stills", "max_coincidences", "group_size"
-    ),
+    "+ soft coincidences, pooled, in a smaller network": {"standardise": False, "coincidence_rate": 7.0}
+    | _defaults("soft", "n_shared", "n_patterns", "top_from_stills", "max_coincidences", "group_size"),
     "+ contrast": _defaults("contrast", "coincidence_rate"),
-    "+ smoothed labels, steered distortions": _defaults("smoothing", "tolerated_errors", "output_rate", "group_rate"),
+    "+ standardised messages": _defaults("standardise", "output_rate", "group_rate", "exponent_rate", "decay"),
+    "+ smoothed labels, steered distortions": _defaults("smoothing", "tolerated_errors"),
 }
 LADDER: Recipes = dict(zip(_STEPS, accumulate(_STEPS.values(), operator.or_), strict=True))
 BEST: Recipes = {"HTM": {}, "HTM without distortions": {"distortion": 0.0}}
@@ -159,10 +159,6 @@ DEPTHS: Recipes = {
     ]
 }
 UNREFINED_DEPTHS: Recipes = {name: settings | {"epochs": 0} for name, settings in DEPTHS.items()}
-_CONDITIONS: Recipes = {"": {}, ", no distortions": {"distortion": 0.0}, ", no HSR": {"epochs": 0}}
-ABLATION: Recipes = {
-    f"{kind} groups{note}": {"grouping": grouping} | changes
-    for note, changes in _CONDITIONS.items()
-    for kind, grouping in {"temporal": "maxstab", "random": "random"}.items()
-}
+GROUPED = {"by time": "maxstab", "by appearance": "appearance", "from shuffled film": "shuffled", "at random": "random"}
+CONDITIONS: Recipes = {"with distortions": {}, "without them": {"distortion": 0.0}, "before HSR": {"epochs": 0}}
 STARTS: Recipes = {"pretrained": {}, "random start": {"start": "random"}}

@@ -1,8 +1,9 @@
 """Objects that turn in unlabelled clips, with one labelled view of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from htmlib.data import sdigit
 from htmlib.data.benchmarks import COIL, load_coil
 from htmlib.data.dataset import Dataset, Split, short_digest
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.hierarchy.tracks import named_frames
 from htmlib.study.keys import Recipe
 from htmlib.study.papers import incremental
 from htmlib.study.papers.rivals import Neighbours, pixels
@@ -19,8 +21,9 @@ from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import trial
 
 STEPS, CLIPS = 36, 4  # of each object's turn, for learning
-OURS, SHUFFLED, RIVAL = "HTM, clips", "HTM, the frames shuffled", "Nearest first, clips"
-METHODS = ("Nearest neighbour, no video", "HTM, no video", SHUFFLED, "HTM, single frames", RIVAL, OURS)
+OURS, SHUFFLED = "HTM, clips", "HTM, each clip's order shuffled"
+RIVAL, LINKED = "Nearest neighbour, linked by pixels", "Nearest neighbour, linked by level 1"
+METHODS = ("Nearest neighbour, no video", "HTM, no video", "HTM, single frames", SHUFFLED, RIVAL, LINKED, OURS)
 
 
 def swinging_digits() -> Dataset:
@@ -52,8 +55,9 @@ class Footage:
         return cls(named, [data.train.images[cut] for cut in cuts], data.train.labels[cuts[:, 0]])
 
     def shuffled(self, seed: int) -> list[np.ndarray]:
-        """The same frames, dealt at random into clips of the same length."""
-        return np.split(np.random.default_rng(seed).permutation(np.concatenate(self.clips)), len(self.clips))
+        """The same clips, each with its frames in a random order."""
+        rng = np.random.default_rng(seed)
+        return [rng.permutation(clip) for clip in self.clips]
 
 
 def nearest_first(named: Split, clips: Sequence[np.ndarray]) -> Split:
@@ -70,21 +74,29 @@ def nearest_first(named: Split, clips: Sequence[np.ndarray]) -> Split:
     return Split(frames, labels)
 
 
-def _nearest_neighbour(images: np.ndarray, labels: np.ndarray, videos: Sequence[np.ndarray] | None) -> Neighbours:
-    known = nearest_first(Split(images, labels), videos) if videos else Split(images, labels)
-    return Neighbours(k=1, extra=0, copy_limits=(0, 0)).fit(known.images, known.labels)
+def linked_by_level_1(named: Split, clips: Sequence[np.ndarray], seed: int) -> Split:
+    """The labelled views, and the frames that a pretrained level 1 links to them. HSR plays no part."""
+    network = HierarchicalHTM(random_state=seed).watch(clips).network_
+    frames, labels = named_frames(network, named.images, named.labels, clips)
+    return Split(np.r_[named.images, frames], np.r_[named.labels, labels])
 
 
 def _run(data: Dataset, method: str, settings: Recipe, seed: int) -> dict:
     footage = Footage.of(data, seed)
-    videos = {
-        OURS: footage.clips,
-        RIVAL: footage.clips,
-        SHUFFLED: footage.shuffled(seed),
-        "HTM, single frames": list(np.concatenate(footage.clips)[:, None]),
+    links: dict[str, Callable] = {RIVAL: nearest_first, LINKED: partial(linked_by_level_1, seed=seed)}
+    unlabelled: dict[str, dict] = {
+        OURS: {"videos": footage.clips},
+        SHUFFLED: {"videos": footage.shuffled(seed)},
+        "HTM, single frames": {"unlabelled": np.concatenate(footage.clips)},
     }
-    learn = _nearest_neighbour if method.startswith("Nearest") else settings.build(seed).fit
-    return trial(partial(learn, videos=videos.get(method)), footage.named, data.test).row()
+
+    def learn(images: np.ndarray, labels: np.ndarray) -> Any:
+        if method.startswith("HTM"):
+            return settings.build(seed).fit(images, labels, **unlabelled.get(method, {}))
+        known = links[method](footage.named, footage.clips) if method in links else footage.named
+        return Neighbours(k=1, extra=0, copy_limits=(0, 0)).fit(known.images, known.labels)
+
+    return trial(learn, footage.named, data.test).row()
 
 
 def video_trials(store: Store, source: str, seeds: Sequence[int] = range(5)) -> pd.DataFrame:
