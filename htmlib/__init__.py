@@ -4,6 +4,7 @@ import os
 
 from htmlib.data.loading import load_dataset
 from htmlib.data.pictures import read_image
+from htmlib.finding.scenes import find
 from htmlib.model.files.reading import read_model
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.hierarchy.unsupervised import UnsupervisedHTM
@@ -20,6 +21,7 @@ __all__ = [
     "Store",
     "UnsupervisedHTM",
     "compare",
+    "find",
     "grid",
     "load_dataset",
     "load_model",

@@ -55,11 +55,18 @@ def _working_mode(image: Image.Image) -> str:
     return "L" if image.mode in ("1", "L") else "RGB"
 
 
-def _pixels(opened: Image.Image) -> np.ndarray:
-    opened.draft(None, (WORKING_SIDE, WORKING_SIDE))
+def _shrunk_size(size: tuple[int, ...], most_pixels: int | None) -> tuple[int, int]:
+    """A width and a height within `WORKING_SIDE` or, if that is given, with at most so many pixels."""
+    scale = min((most_pixels / (size[0] * size[1])) ** 0.5 if most_pixels else WORKING_SIDE / max(size), 1)
+    return max(round(scale * size[0]), 1), max(round(scale * size[1]), 1)
+
+
+def _pixels(opened: Image.Image, most_pixels: int | None = None) -> np.ndarray:
+    side = max(_shrunk_size(opened.size, most_pixels))
+    opened.draft(None, _shrunk_size(opened.size, most_pixels) if most_pixels else (WORKING_SIDE, WORKING_SIDE))
     image = ImageOps.exif_transpose(opened)
     image = image.convert(_working_mode(image))
-    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BOX)
+    image.thumbnail((side, side), Image.Resampling.BOX)
     return opaque(np.asarray(image)) if image.mode == "RGBA" else np.asarray(image)
 
 
@@ -69,26 +76,23 @@ def _finite(pixels: np.ndarray, picture: Picture) -> np.ndarray:
     return pixels
 
 
-def _array_pixels(array: np.ndarray) -> np.ndarray:
-    """An array with its channels last or first, as `_pixels` would give the same picture from a file."""
+def _channels_last(array: np.ndarray) -> np.ndarray:
+    """An array with its channels last, first or absent, as (height, width) or with 3 or 4 channels last."""
     if array.ndim == 3 and array.shape[2] > 4:
         array = np.moveaxis(array, 0, 2)
-    if (
-        array.ndim < 2
-        or array.shape[2:] not in [(), (1,), (3,), (4,)]
-        or array.dtype.kind not in "biuf"
-        or not array.size
-    ):
-        raise ValueError(
-            f"A picture must be numbers shaped (height, width), with 1, 3 or 4 channels or none; got {array.shape}."
-        )
-    array = array[..., 0] if array.shape[2:] == (1,) else array
+    has_its_shape = array.ndim >= 2 and array.size and array.shape[2:] in [(), (1,), (3,), (4,)]
+    if not has_its_shape or array.dtype.kind not in "biuf":
+        raise ValueError(f"A picture must be numbers shaped (height, width), with up to 4 channels; got {array.shape}.")
+    return array[..., 0] if array.shape[2:] == (1,) else array
+
+
+def _array_pixels(array: np.ndarray, most_pixels: int | None) -> np.ndarray:
+    """As `_pixels` would give the same picture from a file."""
     if array.dtype in (np.uint8, bool):
-        return _pixels(Image.fromarray(array))
+        return _pixels(Image.fromarray(array), most_pixels)
     if array.shape[2:] == (4,):
         array = opaque(array, float(array[..., 3].max()) or 1)
-    scale = min(WORKING_SIDE / max(array.shape[:2]), 1)
-    return resize(array, tuple(max(round(scale * side), 1) for side in array.shape[:2]))
+    return resize(array, _shrunk_size(array.shape[:2], most_pixels))
 
 
 def _pages(opened: Image.Image) -> Iterator[Image.Image]:
@@ -113,18 +117,25 @@ def read_frames(picture: File) -> Iterator[np.ndarray]:
             yield _finite(_pixels(page), picture)
 
 
+def read_scaled(picture: Picture, most_pixels: int | None = None) -> tuple[np.ndarray, float]:
+    """`read_pixels`, shrunk to at most so many if that is given, and the factor by which it was shrunk."""
+    if isinstance(picture, Image.Image):
+        side, pixels = max(picture.size), _pixels(picture.copy(), most_pixels)
+    elif isinstance(picture, str | os.PathLike) or hasattr(picture, "read"):
+        with _opened(picture) as opened:  # type: ignore[arg-type]
+            side, pixels = max(opened.size), _pixels(opened, most_pixels)
+            has_more = len(list(islice(_pages(opened), 2))) > 1
+        if has_more:
+            raise ValueError(f"{_name(picture)} has several pages or frames. Give one, or use `htmlib predict`.")
+    else:
+        array = _channels_last(np.asarray(picture))
+        side, pixels = max(array.shape[:2]), _array_pixels(array, most_pixels)
+    return _finite(pixels, picture), max(pixels.shape[:2]) / side
+
+
 def read_pixels(picture: Picture) -> np.ndarray:
     """A picture, upright and opaque, on its own scale: (height, width), or (height, width, 3) if it has channels."""
-    if isinstance(picture, Image.Image):
-        return _finite(_pixels(picture.copy()), picture)
-    if not isinstance(picture, str | os.PathLike) and not hasattr(picture, "read"):
-        return _finite(_array_pixels(np.asarray(picture)), picture)
-    first, *more = islice(read_frames(picture), 2)  # type: ignore[arg-type]
-    if more:
-        raise ValueError(
-            f"{_name(picture)} has several pages or frames. Give one, or read them all with `htmlib predict`."
-        )
-    return first
+    return read_scaled(picture)[0]
 
 
 def opaque(pixels: np.ndarray, full: float = 255) -> np.ndarray:

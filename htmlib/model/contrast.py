@@ -23,3 +23,17 @@ def by_contrast(patches: np.ndarray, contrast: float, tint: float = 1.0, channel
     strength = np.sqrt(np.sum(pattern**2, axis=(1, 2), keepdims=True) + size * contrast**2)
     shade = (mean - MIDDLE) / (MIDDLE * np.sqrt(size))
     return (MIDDLE + UNIT * (2 * pattern / strength + tint * shade)).reshape(count, size)
+
+
+def back_through_contrast(
+    descents: np.ndarray, patches: np.ndarray, contrast: float, tint: float, channels: int
+) -> np.ndarray:
+    """From the descents by the results of `by_contrast` to those by its `patches`."""
+    count, size = patches.shape
+    descents, pixels = (each.reshape(count, size // channels, channels) for each in (descents, patches))
+    pattern = pixels - pixels.mean(1, keepdims=True)
+    squared = np.sum(pattern**2, axis=(1, 2), keepdims=True) + size * contrast**2
+    along = pattern * np.sum(pattern * descents, axis=(1, 2), keepdims=True) / squared  # a stronger pattern is the same
+    mean = descents.mean(1, keepdims=True)
+    by_pixels = 2 * (descents - mean - along) / np.sqrt(squared) + tint * mean / (MIDDLE * np.sqrt(size))
+    return UNIT * by_pixels.reshape(count, size)

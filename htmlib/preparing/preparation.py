@@ -59,6 +59,11 @@ class Preparation:
         """Whether every picture is cropped to its mark."""
         return self.framing is not None and self.placements is None
 
+    @property
+    def reads_writing(self) -> bool:
+        """Whether the images are grey ink marks, which may come in lines."""
+        return self.framing is not None and self.channels == 1
+
     def __call__(self, picture: np.ndarray) -> np.ndarray:
         """Prepare an array of (height, width) or (height, width, 3). Raises `Blank` if a mark is needed and missing."""
         if self.framing is None:

@@ -13,6 +13,7 @@ from scipy.sparse import coo_array
 
 from htmlib.model.files.migrations import Arrays, migrate
 from htmlib.model.files.schema import FORMAT, LEARNED, LEVELS, NODE, RECORDS, VERSION, full_name
+from htmlib.model.hierarchy.sentinel import Sentinel
 from htmlib.model.network import Network, Node
 from htmlib.preparing.preparation import prepared
 
@@ -36,12 +37,12 @@ def _node(arrays: Arrays, prefix: str, table_shape: tuple[int, int]) -> Node:
     return Node(**parts)
 
 
-def _network(described: dict, arrays: Arrays) -> Network:
+def _network(described: dict, arrays: Arrays, prefix: str = "") -> Network:
     levels = []
     for depth, level in enumerate(described["levels"]):
-        nodes = [_node(arrays, f"{depth}/{index}/", shape) for index, shape in enumerate(level["tables"])]
+        nodes = [_node(arrays, f"{prefix}{depth}/{index}/", shape) for index, shape in enumerate(level["tables"])]
         levels.append(LEVELS[level["kind"]].built(level["settings"], nodes=nodes))
-    return Network(described["shape"], levels, arrays["priors"])
+    return Network(described["shape"], levels, arrays[f"{prefix}priors"])
 
 
 def _descendants(kind: Any) -> list[type]:
@@ -70,6 +71,9 @@ def _rebuild(header: dict, arrays: Arrays, estimators: Mapping[str, type]) -> An
     attributes = LEARNED[header["estimator"]]
     vars(model).update({attributes.get(key, key): value for key, value in learned.items()})
     model.network_ = _network(header["network"], arrays)
+    if header["estimator"] == "HierarchicalHTM":
+        stored = header.get("sentinel")
+        model.sentinel_ = stored and Sentinel(_network(stored, arrays, "sentinel/"), arrays["sentinel/scores"])
     return model
 
 

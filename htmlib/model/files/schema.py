@@ -5,6 +5,7 @@ a key or add one, raise `VERSION` and add a step to `migrations`.
 
 The header has the format, its version, the estimator and its `parameters`, the `learned` attributes that are no arrays,
 and the `network`. The arrays are the other learned attributes, `priors`, and "level/node/part" for each part of a node.
+A hierarchy that has made its `sentinel` stores that network alike, under "sentinel/", with its "scores".
 """
 
 from dataclasses import dataclass

@@ -42,7 +42,7 @@ def _parameters(model: Any, base: Any) -> dict[str, Any]:
 def _learned(model: Any, base: type) -> dict[str, Any]:
     keys = LEARNED[base.__name__]
     if type(model) is not base:
-        ours = {*keys.values(), "network_"}
+        ours = {*keys.values(), "network_", "sentinel_"}
         keys = keys | {name: name for name in vars(model) if name.endswith("_") and name not in ours}
     return {key: getattr(model, attribute) for key, attribute in keys.items() if hasattr(model, attribute)}
 
@@ -52,6 +52,10 @@ def _describe(level: Level) -> dict[str, Any]:
     if kind is None:
         raise ValueError(f"A model file cannot hold a level of the kind {type(level).__name__}.")
     return {"kind": kind, "settings": LEVELS[kind].stored(level), "tables": [node.table.shape for node in level]}
+
+
+def _described(network: Network) -> dict[str, Any]:
+    return {"shape": network.shape, "levels": [_describe(level) for level in network.levels]}
 
 
 def _arrays(network: Network) -> dict[str, Any]:
@@ -77,9 +81,13 @@ def write_model(model: Any, path: str | os.PathLike) -> None:
         "parameters": _parameters(model, base),
         "learned": {},
         "objects": {},  # arrays of Python's own strings or numbers, which NumPy would pickle
-        "network": {"shape": network.shape, "levels": [_describe(level) for level in network.levels]},
+        "network": _described(network),
     }
     arrays = _arrays(network)
+    if sentinel := getattr(model, "sentinel_", None):
+        header["sentinel"] = _described(sentinel.network)
+        own = _arrays(sentinel.network) | {"scores": sentinel.scores}
+        arrays |= {f"sentinel/{key}": array for key, array in own.items()}
     for key, value in _learned(model, base).items():
         if not isinstance(value, np.ndarray):
             header["learned"][key] = value

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from htmlib.imaging import Motions
 from htmlib.model.classifier import COMMON_CONSTRAINTS, N_EXAMPLES, ImageModel
 from htmlib.model.coherence import PAIRS, Pool
+from htmlib.model.explaining import pixel_evidence
 from htmlib.model.geometry import Levels
 from htmlib.model.grouping import GROUPINGS, Rule
 from htmlib.model.hierarchy import correcting, learning, watching
@@ -28,9 +29,11 @@ from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import all_classes, places, widened
 from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes, default_steps
 from htmlib.model.hierarchy.schedule import Schedule
-from htmlib.model.hsr import LOSSES, Refinement
+from htmlib.model.hierarchy.sentinel import Sentinel, train_sentinel
+from htmlib.model.hsr import LOSSES, SHARD, Refinement
 from htmlib.model.messages import SACCADES, last_beliefs, read_all
 from htmlib.model.movies import Film, as_clips, stills_or_clips
+from htmlib.runtime.threads import blocks, thread_map
 
 AUTO = StrOptions({"auto"})
 ESTABLISHED = 10  # examples of a class
@@ -305,6 +308,7 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
         self.distortion_: float = known.distortion
         self.motions_: Motions = known.motions
         self.looks_aside_: bool = known.looks_aside
+        self.sentinel_: Sentinel | None = None
 
     def _admit(self, labels: np.ndarray) -> None:
         """Give a column to each label that has none."""
@@ -314,6 +318,7 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
             columns = places(self.classes_, known)
             self.network_ = widened(self.network_, columns, len(self.classes_))
             self.example_classes_ = columns[self.example_classes_]
+            self.sentinel_ = None
 
     def _unlabelled(self, stills: ArrayLike | None, videos: Iterable[ArrayLike] | None) -> tuple[np.ndarray, list]:
         """Stills and clips as uint8, of the model's size and scale."""
@@ -434,11 +439,50 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
         images = self._images(X)
         return read_all(partial(last_beliefs, self.network_), images, self.network_.levels[0].block, self.n_jobs)
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The probability of each class, (n, classes)."""
+    def _check_classes(self) -> None:
         check_is_fitted(self)
         if not len(self.classes_):
             raise NotFittedError("This model has only watched clips, and knows no class; call partial_fit with labels.")
+
+    def sentinel(self) -> Sentinel:
+        """The network that knows strangers. It takes a few seconds, and is then kept until the model learns more."""
+        self._check_classes()
+        self.sentinel_ = self.sentinel_ or train_sentinel(self._knowledge(), self.preparation_, self.n_jobs)
+        return self.sentinel_
+
+    def familiarity(self, X: ArrayLike) -> np.ndarray:
+        """For each image, the share of unseen images of the known classes that look less familiar, from 0 to 1.
+
+        So refusing what is under 0.01 refuses about 1% of those, and most strangers.
+        """
+        images = self._images(X)
+        return self.sentinel().familiarity(images, self.n_jobs)
+
+    def explain(self, X: ArrayLike, label: Any = None, against: Any = None) -> np.ndarray:
+        """Each pixel's evidence for one class against another, (n, height, width), in log odds.
+
+        By default `label` is each image's likeliest class, and `against` the likeliest of the others.
+        """
+        ranked = np.argsort(-self.predict_proba(X), axis=1)
+        named = np.array([name for name in (label, against) if name is not None], object)
+        if len(unknown := named[places(self.classes_, named) < 0]):
+            raise ValueError(f"The model has no class {unknown[0]!r}.")
+
+        def number(name: Any, otherwise: np.ndarray) -> np.ndarray:
+            return otherwise if name is None else places(self.classes_, np.array([name])).repeat(len(ranked))
+
+        wanted = number(label, ranked[:, 0])
+        other = number(against, np.where(ranked[:, 0] == wanted, ranked[:, 1 % len(self.classes_)], ranked[:, 0]))
+        images = self._images(X)
+
+        def evidence(part: slice) -> np.ndarray:
+            return pixel_evidence(self.network_, images[part], wanted[part], other[part])
+
+        return np.concatenate(thread_map(evidence, blocks(len(images), SHARD), self.n_jobs, "explaining"))
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability of each class, (n, classes)."""
+        self._check_classes()
         block = self.network_.levels[0].block // (1 + self.saccades)
         return read_all(partial(self._knowledge().beliefs, saccades=self.saccades), self._images(X), block, self.n_jobs)
 

@@ -62,11 +62,13 @@ def _with_even_share(priors: np.ndarray, new: np.ndarray) -> np.ndarray:
     return priors / priors.sum()
 
 
-def grown(network: Network, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> Network:
-    """Store some images of new classes as top coincidences, and give each such class an even share of the priors."""
+def grown(
+    network: Network, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator, each: int = 0
+) -> Network:
+    """Store some images of each new class, at least `each`, as top coincidences. It gets an even share of the priors."""
     *below, top = network.levels
     new, turns = np.unique(classes, return_inverse=True)
-    chosen = choose_patterns(turns, top.each_new_class * len(new), rng)
+    chosen = choose_patterns(turns, max(each, top.each_new_class) * len(new), rng)
     traces = feed_forward(network, images[chosen]).traces
     tuples = winning_groups(traces[-2].messages).T.astype(network.top.coincidences.dtype)
 

@@ -23,8 +23,9 @@ NONE = -1  # the class of a track that reaches no label
 REACH = 1.5  # steps of its own film: a frame that is so near the end of another shot runs into it
 THROUGH = 1.0  # the same, for a labelled image
 ANCHORS = 4000  # the most pictures that a frame is compared with, so that time grows in line with the frames
-JUMP = 1.7  # times the longer of the steps beside it: such a step is a cut
-UNRELATED = 0.7  # of the usual distance between any two frames: so is such a step
+JUMP = 1.8  # times the longer of the steps beside it: such a step is a cut
+SLIGHT = 0.4  # of the usual distance between any two frames: a shorter step never is
+UNRELATED = 0.9  # of the same: a clip whose usual step is longer is a heap of stills
 COMPARED = 500  # frames that show that distance
 LINKS = 3  # the most other clips that one frame may run into
 
@@ -96,7 +97,7 @@ def _gaps(these: np.ndarray, those: np.ndarray) -> np.ndarray:
 
 
 def cut_into_shots(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Cut where a step is far longer than those beside it, or nearly as long as between two frames of any clips."""
+    """Cut where a step is far longer than those beside it."""
     if not clips:
         return []
     frames = some(np.concatenate(clips), COMPARED)
@@ -105,6 +106,7 @@ def cut_into_shots(clips: Sequence[np.ndarray]) -> list[np.ndarray]:
     for clip in clips:
         steps = _gaps(clip[:-1], clip[1:])
         beside = np.maximum(np.r_[0, steps[:-1]], np.r_[steps[1:], 0])
-        is_cut = ((steps > JUMP * beside) & (beside > 0)) | (steps > UNRELATED * unrelated)
+        is_jump = (steps > JUMP * beside) & (beside > 0) & (steps > SLIGHT * unrelated)
+        is_cut = is_jump | (len(steps) > 1 and np.median(steps) > UNRELATED * unrelated)
         shots += np.split(clip, np.flatnonzero(is_cut) + 1)
     return shots

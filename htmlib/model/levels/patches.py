@@ -48,6 +48,7 @@ class PatchLevel(Level):
     _probes: Derived = field(default_factory=Derived, init=False, repr=False)
 
     learned: ClassVar = ("table", "coincidences")
+    tint: ClassVar = 1.0
 
     @property
     def probes(self) -> list[np.ndarray]:
@@ -61,7 +62,9 @@ class PatchLevel(Level):
             patches, columns = distinct_rows(cut_patches(below, node.children))
             if self.contrast is not None:
                 channels = below[0, 0, 0].size
-                patches = by_contrast(patches.astype(probed.dtype), self.contrast, 1, channels).astype(probed.dtype)
+                patches = by_contrast(patches.astype(probed.dtype), self.contrast, self.tint, channels).astype(
+                    probed.dtype
+                )
             lifted = lift(patches).astype(probed.dtype, copy=False)
             activation = activate((probed / self.sigma**2) @ lifted.T)
             message = to_groups(node, activation).take(columns, axis=1)
@@ -81,6 +84,12 @@ class PatchLevel(Level):
             for index, message in enumerate(arrived if parameters else [])
         }
         return Feedback([], [self._descent(trace, summed[parameter.index], parameter) for parameter in parameters])
+
+    def patch_descents(self, trace: PatchTrace, arrived: Messages) -> list[np.ndarray]:
+        """For each node, the descent by each patch that it saw, in the order of `cut_patches`."""
+        looks = zip(self, self.each_look(trace), arrived, strict=True)
+        beliefs = [belief(node, activation, message.reshape(len(message), -1)) for node, activation, message in looks]
+        return [2 / self.sigma**2 * own.T @ node.coincidences for node, own in zip(self, beliefs, strict=True)]
 
     def _descent(self, trace: PatchTrace, message: np.ndarray, parameter: Parameter) -> np.ndarray:
         node, activation = parameter.node, trace.activations[parameter.index]

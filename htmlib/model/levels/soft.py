@@ -134,6 +134,11 @@ class SoftPatchLevel(Level):
                 descents.append(trace.table_descent(parameter, arrived[parameter.index], by_table))
         return Feedback([], descents)
 
+    def patch_descents(self, trace: SoftTrace, arrived: Messages) -> list[np.ndarray]:
+        """For each node, the descent by each patch that it saw, in the order of `cut_patches`."""
+        supports = [trace.down(index, message, further=True)[2] for index, message in enumerate(arrived)]
+        return [support.reshape(-1, support.shape[2])[:, :-1] for support in supports]
+
 
 def _side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
     """The positions of several nodes in one array. Zeros fill the place of groups that a node lacks."""

@@ -1,0 +1,102 @@
+"""Knowing a stranger. A posterior only shares belief among the classes, so it cannot say "none of these".
+
+The sentinel is a copy of the network with one more class, which it learns from strangers that are made of the
+remembered examples. Some examples are kept from it, to show how familiar it finds unseen images of the known classes.
+"""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from htmlib.imaging import distort, to_bytes
+from htmlib.model.hierarchy.learning import Knowledge
+from htmlib.model.hierarchy.new_classes import grown, widened
+from htmlib.model.hierarchy.presets import automatic
+from htmlib.model.hierarchy.strangers import cut_from_lines, make_strangers, scraps
+from htmlib.model.hsr import Refinement, refine
+from htmlib.model.messages import posterior, read_all
+from htmlib.model.movies import choose_patterns
+from htmlib.model.network import Network, Purpose
+from htmlib.preparing.preparation import Preparation
+from htmlib.preparing.tones import Tones
+
+LEARNED_SHARE = 0.6  # of the examples; the others are kept unseen
+FEWEST_UNSEEN = 20  # if there are fewer, distorted examples stand in for them
+KNOWN, STRANGERS = 6000, 4000  # images that the sentinel learns from
+LINES = 700  # that are made and cut up besides, for a model of marks
+SCRAPS = 1000  # of its characters, likewise
+COINCIDENCES = 32  # that the top node gets for the strangers
+PASSES = 3
+RATE = 0.5  # of the usual rates
+TAIL = 0.1  # the share of the unseen images whose scores show how fast familiarity falls below the lowest
+
+
+@dataclass(frozen=True)
+class Sentinel:
+    """A network whose last class is the strangers, and the sorted `scores` that it gave unseen known images."""
+
+    network: Network
+    scores: np.ndarray
+
+    def beliefs(self, images: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The posterior of each class, and last of the strangers."""
+        return read_all(lambda block: posterior(self.network, block), images, self.network.levels[0].block, n_jobs)
+
+    def score(self, images: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The log odds of the likeliest known class against the strangers."""
+        beliefs = self.beliefs(images, n_jobs)
+        return np.log(beliefs[:, :-1].max(1) / beliefs[:, -1])
+
+    def familiarity(self, images: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """The share of the unseen images that score lower. Below them all, it falls off as it does just above."""
+        found, count = self.score(images, n_jobs), len(self.scores)
+        lowest = self.scores[: max(round(TAIL * count), 2)]
+        falling = np.mean(lowest[-1] - lowest) or 1
+        shares = np.interp(found, self.scores, np.arange(1, count + 1) / (count + 1))
+        return shares * np.exp(np.minimum(found - self.scores[0], 0) / falling)
+
+
+def _lessons(
+    known: Knowledge, chosen: np.ndarray, preparation: Preparation, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Known images and strangers, with their classes."""
+    images, classes, stranger = known.memory.images[chosen], known.memory.classes[chosen], len(known.network.priors)
+    shown = np.arange(KNOWN) % len(images)
+    moved = images[shown]
+    moved[KNOWN // 4 :] = distort(moved[KNOWN // 4 :], known.distortion, rng, known.motions)
+    strangers = make_strangers(moved, classes[shown], STRANGERS, rng)
+    lessons = [(moved, classes[shown]), (strangers, np.full(len(strangers), stranger))]
+    if preparation.reads_writing:
+        assert preparation.framing
+        tones = preparation.tones or Tones()
+        pieces, labels = cut_from_lines(
+            tones.ink(images).clip(0, 1), classes, stranger, preparation.framing, LINES, rng
+        )
+        lessons.append((to_bytes(tones.paint(pieces)), labels))
+        bits = scraps(tones.ink(images).clip(0, 1), preparation.framing, SCRAPS, rng)
+        lessons.append((to_bytes(tones.paint(bits)), np.full(len(bits), stranger)))
+    return np.concatenate([images for images, _ in lessons]), np.concatenate([labels for _, labels in lessons])
+
+
+def train_sentinel(known: Knowledge, preparation: Preparation, n_jobs: int | None) -> Sentinel:
+    """It depends on nothing but what is known, so that a saved model makes the same one."""
+    rng, memory, stranger = np.random.default_rng(0), known.memory, len(known.network.priors)
+    is_learned = memory.is_correction
+    is_learned[choose_patterns(memory.classes, round(LEARNED_SHARE * len(memory.classes)), rng)] = True
+    unseen = memory.images[~is_learned]
+    if len(unseen) < FEWEST_UNSEEN:
+        is_learned[:] = True
+        unseen = distort(memory.images[np.arange(KNOWN // 20) % len(memory.images)], 1, rng, known.motions)
+    images, classes = _lessons(known, np.flatnonzero(is_learned), preparation, rng)
+
+    network = widened(copy.deepcopy(known.network), np.arange(stranger), stranger + 1)
+    are_strangers = classes == stranger
+    network = grown(network, images[are_strangers], classes[are_strangers], rng, COINCIDENCES)
+    network.priors = np.r_[known.network.priors * np.mean(~are_strangers), np.mean(are_strangers)]
+    rates = {
+        name: rate for name, rate in automatic(network.top.exponents is not None, "adam").items() if "rate" in name
+    }
+    settings = Refinement(optimizer="adam", loss="cross-entropy", batch_size=128, smoothing=0.002, **rates)
+    refine(network, images, classes, settings.gentler(RATE), PASSES, rng, n_jobs, purpose=Purpose.TUNING)
+    return Sentinel(network, np.sort(Sentinel(network, np.empty(0)).score(unseen, n_jobs)))
