@@ -151,4 +151,5 @@ def find_strips(page: np.ndarray, framing: Framing) -> Iterator[list[Strip]]:
         tall = [run for run, span in zip(runs, spans, strict=True) if span >= SHORTEST * height]
         if height >= LEAST_HEIGHT:
             strips = [_strip(page, marks, run, height, framing) for run in tall]
-            yield [strip for strip in strips if strip.ink.any() and stroke_width(strip.ink) < BLOT * framing.stroke]
+            if any(strip.ink.any() and stroke_width(strip.ink) < BLOT * framing.stroke for strip in strips):
+                yield strips

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -18,8 +19,8 @@ from htmlib.model.messages import posterior, read_all
 from htmlib.preparing.tones import Tones
 
 MOST_PIXELS = 2_000_000  # a larger picture is shrunk to about so many
-HOPELESS = 1e-3  # what the sentinel finds less likely to be of any class is not shown to the model
-OWN = 1
+HOPELESS = 1e-4  # what the sentinel finds less likely to be of any class is not shown to the model
+ON_WHOLE, ON_CUT = 0.2, 1.0  # the powers of the sentinel's posterior, beside the model's own
 BOX_COLOUR = "#d55e00"
 
 
@@ -33,16 +34,18 @@ class Found:
     line: int
 
 
-def beliefs_or_none(model: HierarchicalHTM, images: np.ndarray) -> np.ndarray:
-    """The belief in each class, for uint8 images. What a row lacks of 1 is the belief that it is of none."""
+def beliefs_or_none(model: HierarchicalHTM, images: np.ndarray, is_whole: np.ndarray | bool = True) -> np.ndarray:
+    """The belief in each class, for uint8 images. What a row lacks of 1 is the belief that it is of none.
+
+    The model has seen more images, and its sentinel has seen cut ones. So that counts for less where `is_whole`.
+    """
     beliefs = model.sentinel().beliefs(images, model.n_jobs)[:, :-1]
     known = beliefs.sum(1, keepdims=True)
     if (is_hopeful := known[:, 0] > HOPELESS).any():
         network = model.network_
-        own = read_all(
-            lambda block: posterior(network, block), images[is_hopeful], network.levels[0].block, model.n_jobs
-        )
-        both = own**OWN * beliefs[is_hopeful]  # the model has seen more images, and the sentinel has seen bad cuts
+        own = read_all(partial(posterior, network), images[is_hopeful], network.levels[0].block, model.n_jobs)
+        weighed = beliefs ** np.where(is_whole, ON_WHOLE, ON_CUT).reshape(-1, 1)
+        both = own * weighed[is_hopeful]
         beliefs[is_hopeful] = known[is_hopeful] * both / both.sum(1, keepdims=True)
     return beliefs
 
@@ -86,10 +89,14 @@ def find(picture: Picture, model: HierarchicalHTM) -> list[Found]:
     preparation = model.preparation_
     if preparation.reads_writing:
         assert preparation.framing
-        paint = (preparation.tones or Tones()).paint
-        lines = find_writing(pixels, preparation.framing, lambda inks: beliefs_or_none(model, to_bytes(paint(inks))))
+        tones = preparation.tones or Tones()
+
+        def judge(inks: np.ndarray, stands_free: np.ndarray) -> np.ndarray:
+            return beliefs_or_none(model, to_bytes(tones.paint(inks)), stands_free)
+
+        lines = find_writing(pixels, preparation.framing, judge)
     else:
-        lines = find_objects(pixels, preparation, model.examples_, lambda images: beliefs_or_none(model, images))
+        lines = find_objects(pixels, preparation, model.examples_, partial(beliefs_or_none, model))
     labels = model.classes_.tolist()
     return [
         Found(labels[beliefs.argmax()], float(beliefs.max()), tuple(np.rint(box / scale).astype(int).tolist()), number)

@@ -6,15 +6,20 @@ import numpy as np
 
 from htmlib.finding.lines import Strip, find_strips
 from htmlib.finding.pages import page_ink
-from htmlib.preparing.cutting import Cuts, find_cuts, find_pieces, usual_ink
+from htmlib.preparing.cutting import Cuts, Pieces, find_cuts, find_pieces, usual_ink
 from htmlib.preparing.framing import Framing
 
-UNREAD = 5.0  # what a path pays for leaving a character's worth of ink unread, in the units of a log belief
-SEVERING = 0.15  # and for each pixel of ink that it cuts through
-BONUS = 0.0
+UNREAD = 12.0  # what a path pays for leaving a character's worth of ink unread, in the units of a log belief
+SEVERING = 0.2  # for each pixel of ink that it cuts through
+SPANNING = 2.0  # for a piece with a gap in it
+SHORTNESS = 6.0  # for each share of the line's height by which a piece is under `TALL`
+TALL = 0.8
+FREE = 0.6  # pixels of ink: a cut that severs less runs through a gap
+PART = 0.2  # of a character's ink, on either side, for a gap to count
+LEAST_BELIEF = 1e-6
 CREDIBLE = 0.5  # a line with no belief above this is no writing
 
-Judge = Callable[[np.ndarray], np.ndarray]  # from framed inks to their beliefs, (pieces, classes)
+Judge = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from framed inks, and which stand free, to their beliefs
 Reading = tuple[np.ndarray, np.ndarray]  # a box in the picture, and the beliefs about what is in it
 
 
@@ -42,24 +47,31 @@ def best_path(spans: np.ndarray, gains: np.ndarray, skipping: np.ndarray) -> lis
     return path[::-1]
 
 
-def _read_line(strips: list[Strip], framing: Framing, judge: Judge) -> list[Reading]:
-    cuts: list[Cuts] = [find_cuts(strip.ink, framing) for strip in strips]
-    pieces = [find_pieces(strip.ink, own, framing) for strip, own in zip(strips, cuts, strict=True)]
-    counts = [len(own.spans) for own in pieces]
-    if not sum(counts):
+def _oddness(strip: Strip, cuts: Cuts, pieces: Pieces, framing: Framing) -> np.ndarray:
+    """What speaks against each piece before the network has seen it: ink cut, gaps spanned, and a lack of height."""
+    left = cuts.left_of(strip.weighed) / usual_ink(framing)
+    firsts, lasts = left[pieces.spans].T[:, :, None]
+    parts_it = (cuts.severed < FREE) & (left > firsts + PART) & (left < lasts - PART)
+    lacking = np.maximum(TALL - (pieces.boxes[:, 3] - pieces.boxes[:, 1]) / framing.extent, 0)
+    return SEVERING * cuts.severed[pieces.spans].mean(1) + SPANNING * parts_it.any(1) + SHORTNESS * lacking
+
+
+def _read_strip(strip: Strip, framing: Framing, judge: Judge) -> list[Reading]:
+    cuts = find_cuts(strip.ink, framing)
+    pieces = find_pieces(strip.ink, cuts, framing)
+    if not len(pieces.spans):
         return []
-    judged = np.split(judge(np.concatenate([own.inks for own in pieces])), np.cumsum(counts)[:-1])
-    readings = []
-    for strip, own_cuts, own, beliefs in zip(strips, cuts, pieces, judged, strict=True):
-        gains = np.log(beliefs.max(1) + 1e-30) + BONUS - SEVERING * own_cuts.severed[own.spans].mean(1)
-        skipping = -UNREAD * np.diff(own_cuts.left_of(strip.weighed)) / usual_ink(framing)
-        scales = np.tile((strip.box[2:] - strip.box[:2]) / strip.ink.shape[::-1], 2)
-        for piece in best_path(own.spans, gains, skipping):
-            readings.append((np.tile(strip.box[:2], 2) + scales * own.boxes[piece], beliefs[piece]))
-    return readings
+    stands_free = (cuts.severed[pieces.spans] < FREE).all(1)
+    beliefs = judge(pieces.inks, stands_free)
+    gains = np.log(beliefs.max(1) + LEAST_BELIEF) - _oddness(strip, cuts, pieces, framing)
+    skipping = -UNREAD * np.diff(cuts.left_of(strip.weighed)) / usual_ink(framing)
+    scales = (strip.box[2:] - strip.box[:2]) / strip.ink.shape[::-1]
+    boxes = np.tile(strip.box[:2], 2) + np.tile(scales, 2) * pieces.boxes
+    return [(boxes[piece], beliefs[piece]) for piece in best_path(pieces.spans, gains, skipping)]
 
 
 def find_writing(picture: np.ndarray, framing: Framing, judge: Judge) -> list[list[Reading]]:
     """The characters of each line."""
-    lines = [_read_line(strips, framing, judge) for strips in find_strips(page_ink(picture), framing)]
+    of_strips = find_strips(page_ink(picture), framing)
+    lines = [[reading for strip in strips for reading in _read_strip(strip, framing, judge)] for strips in of_strips]
     return [line for line in lines if any(beliefs.max() > CREDIBLE for _, beliefs in line)]

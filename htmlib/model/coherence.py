@@ -23,7 +23,7 @@ FIRST_STRENGTH = 0.5  # of the usual distortion, for the frame that teaches
 NEXT_STRENGTH = 1.5  # and for the frame that learns
 SHARPNESS = 2  # the power to which the first frame's posterior is raised
 BALANCING_ROUNDS = 3
-BALANCED_FOR = 0.7  # of a run
+BALANCED_FOR = 0.75  # of a run
 
 
 @dataclass(frozen=True)

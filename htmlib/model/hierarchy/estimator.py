@@ -338,7 +338,9 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
         memory = Memory(self.examples_, self.example_classes_, 0, 0, self.n_corrections_)
         known = learning.fit(plan, images, classes, memory, clips, crop)
         if len(stills) or clips:
-            known = watching.watch(plan, known, stills, clips, (images, classes), self._pool)
+            known = watching.watch(
+                plan, known, stills, clips, self.preparation_.reads_writing, (images, classes), self._pool
+            )
         self._adopt(known)
 
     def _pool(self, stills: np.ndarray, shots: list[np.ndarray]) -> Pool:
@@ -388,7 +390,8 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
         if clips and remembers_all and len(np.unique(self.example_classes_)) == len(self.classes_):
             self._fit(self.examples_, self.example_classes_, stills, clips)
         else:
-            self._adopt(watching.watch(self._plan(), self._knowledge(), stills, clips, None, self._pool))
+            are_strokes = self.preparation_.reads_writing
+            self._adopt(watching.watch(self._plan(), self._knowledge(), stills, clips, are_strokes, None, self._pool))
         self._hold_corrections()
 
     def _hold_corrections(self) -> None:

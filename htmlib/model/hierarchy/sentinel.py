@@ -24,11 +24,11 @@ from htmlib.preparing.tones import Tones
 LEARNED_SHARE = 0.6  # of the examples; the others are kept unseen
 FEWEST_UNSEEN = 20  # if there are fewer, distorted examples stand in for them
 KNOWN, STRANGERS = 6000, 4000  # images that the sentinel learns from
-LINES = 700  # that are made and cut up besides, for a model of marks
+LINES = 1200  # that are made and cut up besides, for a model of marks
 SCRAPS = 1000  # of its characters, likewise
 COINCIDENCES = 32  # that the top node gets for the strangers
-PASSES = 3
-RATE = 0.5  # of the usual rates
+PASSES = 2
+RATE = 1.0  # of the usual rates
 TAIL = 0.1  # the share of the unseen images whose scores show how fast familiarity falls below the lowest
 
 

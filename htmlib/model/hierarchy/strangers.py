@@ -12,7 +12,7 @@ from htmlib.preparing.framing import TRACE, Framing
 GRAINS = 1, 2, 3, 5, 8, 14  # pixels, of noise
 ZOOMS = 2.0, 3.5  # the range by which a fragment is magnified
 LINE = 4  # characters in a made line
-GAPS = -0.15, 0.15  # the range of the gaps between them, in their heights
+GAPS = -0.18, 0.1  # the range of the gaps between them, in their heights
 WHOLE, CLEAN = 0.88, 0.14  # a piece is a character if it has this share of one's ink, and only that share of others'
 PARTIAL, MIXED = 0.7, 0.3  # and a stranger if it has less than this, or more than that
 BAD_CUTS = 8  # that are kept of each line

@@ -21,6 +21,7 @@ from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.hierarchy.learning import Knowledge
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.pretraining import pretrain
+from htmlib.model.hierarchy.watching import motion
 from htmlib.model.messages import last_beliefs, posterior, read_all
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
@@ -90,7 +91,8 @@ class UnsupervisedHTM(ClusterMixin, ImageModel):
             images, _ = draft._training_set(X, np.zeros(np.shape(X)[:1]), fewest_classes=1)
             if len(images) < self.n_clusters:
                 raise ValueError(f"n_samples={len(images)} images cannot fill n_clusters={self.n_clusters} groups.")
-            plan = self._classifier().set_params(epochs=self.epochs, iterations=1)._plan()
+            distortion = motion(self.distortion, draft.preparation_.reads_writing)
+            plan = self._classifier().set_params(epochs=self.epochs, iterations=1, distortion=distortion)._plan()
             rng = plan.rng()
             dealt = rng.permutation(len(images)) % self.n_clusters  # the top node starts with random groups
             network = pretrain(images, dealt, plan.pretraining, rng, self.n_jobs)

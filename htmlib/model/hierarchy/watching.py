@@ -13,6 +13,12 @@ from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Purpose
 
 GENTLE = 0.1  # of the rates, for a network that has seen more labels than it can rehearse
+OF_THINGS = 0.5  # of the distortions, for images that are no strokes of a pen
+
+
+def motion(distortion: float, are_strokes: bool) -> float:
+    """How far a frame moves before the next. Things keep their shape better than handwriting does."""
+    return distortion if are_strokes else OF_THINGS * distortion
 
 
 def watch(
@@ -20,6 +26,7 @@ def watch(
     known: Knowledge,
     stills: np.ndarray,
     clips: Sequence[np.ndarray],
+    are_strokes: bool,
     labelled: tuple[np.ndarray, np.ndarray] | None = None,
     make_pool: Callable[..., Pool] = Pool.of,
 ) -> Knowledge:
@@ -31,7 +38,9 @@ def watch(
     shots = tracks.cut_into_shots(clips)
     frames, names = tracks.named_frames(known.network, images, classes, shots, plan.n_jobs)
     pool = make_pool(stills, shots)
-    settings = replace(plan.refinement, distortion=known.distortion).gentler(1 if has_every_label else GENTLE)
+    settings = replace(plan.refinement, distortion=motion(known.distortion, are_strokes)).gentler(
+        1 if has_every_label else GENTLE
+    )
     learn_from_time(
         trainer.network,
         pool,

@@ -32,6 +32,7 @@ from htmlib.study.trials import htm_trials, trial
 ALONE, NEXT_FRAME, NO_MOTION, SHUFFLED = "Labels alone", "The next frame", "No motion", "Shuffled pairs"
 CNN, SPREADING, K_MEANS = "Small CNN, the next frame", "LabelSpreading", "k-means"
 ALL = -1  # labels a class
+SLOW_SEEDS = range(1)
 SKEW = 10  # times as many images of the commonest class as of the rarest
 FOREIGN = 0.2  # the share of a skewed pool that is clothes
 COMPONENTS = 50  # of the pixels, for the rivals that measure distances
@@ -133,14 +134,14 @@ def few_labels(
 
 
 def on_mnist(store: Store) -> pd.DataFrame:
-    """Every method at every number of labels. The rule itself gets five seeds, and what is slow beside it two."""
+    """Every method at every number of labels. The rule itself gets five seeds, and what is slow beside it fewer."""
     rows = partial(few_labels, store, Unopened("mnist"))
     tables = []
     for per_class, is_skewed in [(10, False), (1, False), (0, False), (10, True)]:
         ours = [ALONE, NEXT_FRAME] if per_class and not is_skewed else [NEXT_FRAME]
         others = [CNN, SPREADING if per_class else K_MEANS] + ([] if is_skewed else [NO_MOTION, SHUFFLED])
-        tables += [rows(per_class, ours, range(5), is_skewed), rows(per_class, others, range(2), is_skewed)]
-    return pd.concat([*tables, rows(ALL, [ALONE, *POOLS], range(1))], ignore_index=True)
+        tables += [rows(per_class, ours, range(5), is_skewed), rows(per_class, others, SLOW_SEEDS, is_skewed)]
+    return pd.concat([*tables, rows(ALL, [ALONE, *POOLS], SLOW_SEEDS)], ignore_index=True)
 
 
 def on_harder_pictures(store: Store) -> dict[str, pd.DataFrame]:
