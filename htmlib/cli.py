@@ -1,138 +1,25 @@
-"""The `htmlib` command."""
+"""The `htmlib` command's arguments."""
 
 import argparse
 import io
 import sys
-import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 import htmlib
-from htmlib.data.formats import CHANNEL_ORDERS, Layout
-from htmlib.data.own.parts import Part
-from htmlib.data.own.reading import read_clips, read_to_classify, read_unlabelled
-from htmlib.data.pictures import Reader
+from htmlib import commands
+from htmlib.data.formats import CHANNEL_ORDERS
 from htmlib.model.hierarchy.presets import PRESETS
+from htmlib.model.hierarchy.sentinel import STRANGE
 from htmlib.preparing.choosing import FRAMINGS
-from htmlib.runtime.threads import thread_map
-from htmlib.runtime.writing import check_writable
-lazy from htmlib.batch.running import choose_notebooks, run_series  # papermill and Sphinx take a second to import
-lazy from htmlib.exercises import write_student_edition
-
-ESCAPES = str.maketrans({"\t": r"\t", "\n": r"\n", "\r": r"\r"})  # so that a row stays one line of its own cells
-
-
-def _run(arguments: argparse.Namespace) -> None:
-    run_series(
-        arguments.notebooks,
-        arguments.dataset,
-        arguments.out,
-        arguments.recompute,
-        dict(arguments.parameter),
-        arguments.timeout,
-    )
-
-
-def _exercises(arguments: argparse.Namespace) -> None:
-    for copy in write_student_edition(choose_notebooks(arguments.notebooks), arguments.out, arguments.force):
-        print(f"Kept a changed file as {copy}")
-    print(f"Wrote the student edition to {arguments.out}")
-
-
-def _is_model(path: Path) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            htmlib.load_model(path)
-    except ValueError:
-        return False
-    return True
-
-
-def _train(arguments: argparse.Namespace) -> None:
-    if arguments.out.is_dir():
-        raise ValueError(f"--out must name a file; {arguments.out} is a folder.")
-    if arguments.out.exists() and arguments.out.stat().st_size and not _is_model(arguments.out):
-        raise ValueError(
-            f"{arguments.out} exists already and is no model, so it will not be replaced; choose another --out."
-        )
-    if arguments.out.exists() and not arguments.force:
-        raise ValueError(f"{arguments.out} exists already; choose another name, or add --force to replace it.")
-    if arguments.epochs is not None and arguments.epochs < 0:
-        raise ValueError(f"--epochs must be 0 or more; got {arguments.epochs}.")
-    choices = {name: getattr(arguments, name) for name in ("size", "framing", "distortion")}
-    data = htmlib.load_dataset(arguments.data, **choices, **vars(_layout(arguments)))
-    check_writable(arguments.out.parent)
-    print(data, flush=True)
-    clips, stills = None, None
-    if arguments.videos:
-        clips, note = read_clips(arguments.videos, Reader(like=data.train.images))
-        print(note, flush=True)
-    if arguments.unlabelled:
-        stills, note = read_unlabelled(arguments.unlabelled, _layout(arguments), Reader(like=data.train.images))
-        print(note, flush=True)
-    passes = {} if arguments.epochs is None else {"epochs": arguments.epochs, "iterations": 1}
-    model = htmlib.HierarchicalHTM.preset(arguments.preset, random_state=arguments.seed, **data.settings, **passes)
-    model.set_params(pixel_range=(0, 255)).fit(data.train.images, data.train.labels, clips, stills).save(arguments.out)
-    print(f"Saved {arguments.out}")
-    if len(data.test):
-        print(f"Test accuracy: {model.score(data.test.images, data.test.labels):.2%} of {len(data.test)} images")
-
-
-def _layout(arguments: argparse.Namespace) -> Layout:
-    return Layout(arguments.label_column, arguments.width, arguments.first_index, arguments.channels)
-
-
-def _answers(model: Any, images: list[np.ndarray]) -> list[list[str]]:
-    if isinstance(model, htmlib.SingleLevelHTM):
-        return [[str(label)] for label in model.predict(images)]
-    return [[str(model.classes_[beliefs.argmax()]), f"{beliefs.max():.3f}"] for beliefs in model.predict_proba(images)]
-
-
-def _predict(arguments: argparse.Namespace) -> None:
-    model = htmlib.load_model(arguments.model)
-    model.knows_faint_ = True  # the reader brings every picture to the model's scale
-    reader, layout, faults = Reader(like=model), _layout(arguments), []
-    height, width = model.preparation_.shape
-    has_its_channels = bool(layout.channels) == (model.preparation_.channels == 3)
-    if height != width and min(height, width) > 1 and has_its_channels:
-        layout = replace(layout, width=layout.width or width)
-
-    def attempt(action: Callable, *inputs: Any) -> Any:
-        try:
-            return action(*inputs)
-        except (ValueError, OSError) as error:
-            faults.append(error)
-            _complain(error)
-
-    def prepare(part: Part, index: int) -> tuple[str, np.ndarray]:
-        return part.title(index), reader.prepare(part[index], part.title(index))
-
-    parts = [part for path in arguments.pictures for part in attempt(read_to_classify, path, layout) or []]
-    items = [(part, index) for part in parts for index in range(len(part))]
-    done = [pair for pair in thread_map(lambda item: attempt(prepare, *item), items, -1, "pictures") if pair]
-    for (name, _), answer in zip(done, _answers(model, [image for _, image in done]) if done else [], strict=True):
-        print("\t".join(cell.translate(ESCAPES) for cell in (name, *answer)))
-    if faults:
-        sys.exit(1)
-
-
-def _complain(error: Exception) -> None:
-    message = str(error)
-    if isinstance(error, OSError) and error.strerror:
-        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    sys.stderr.write(f"htmlib: {' '.join(message.split())}\n")  # one write, so that threads' lines do not mix
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="htmlib", description=htmlib.__doc__)
     parser.add_argument("--version", action="version", version=f"htmlib {htmlib.__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    run = commands.add_parser(
+    run = subparsers.add_parser(
         "run", help="run notebooks in batch", description="Run notebooks and write them, their HTML and their figures."
     )
     run.add_argument("notebooks", nargs="*", metavar="NN", help="numbers of the notebooks (default: all)")
@@ -158,9 +45,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--timeout", type=int, default=7200, metavar="SECONDS", help="the longest a cell may run (default: %(default)s)"
     )
-    run.set_defaults(action=_run)
+    run.set_defaults(action=commands.run)
 
-    exercises = commands.add_parser(
+    exercises = subparsers.add_parser(
         "exercises",
         help="write the student edition",
         description="Write the notebooks without their answers, and with a cell to fill in for each exercise.",
@@ -168,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     exercises.add_argument("notebooks", nargs="*", metavar="NN", help="numbers of the notebooks (default: all)")
     exercises.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
     exercises.add_argument("--force", action="store_true", help="replace notebooks, and keep a copy of changed ones")
-    exercises.set_defaults(action=_exercises)
+    exercises.set_defaults(action=commands.exercises)
 
     layout = argparse.ArgumentParser(add_help=False)
     unsaid = layout.add_argument_group("what a file may leave unsaid")
@@ -177,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     unsaid.add_argument("--first-index", type=int, choices=(0, 1), help="the index of a LIBSVM file's first pixel")
     unsaid.add_argument("--channels", choices=CHANNEL_ORDERS, help="where flat rows in colour have their channels")
 
-    train = commands.add_parser(
+    train = subparsers.add_parser(
         "train",
         parents=[layout],
         help="train a hierarchical HTM",
@@ -200,9 +87,9 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--distortion", type=float, metavar="STRENGTH", help="0 is none, 1 is usual (default: chosen)")
     train.add_argument("--seed", type=int, default=0, help="(default: %(default)s)")
     train.add_argument("--force", action="store_true", help="replace MODEL, but never a file that is no model")
-    train.set_defaults(action=_train)
+    train.set_defaults(action=commands.train)
 
-    predict = commands.add_parser(
+    predict = subparsers.add_parser(
         "predict",
         parents=[layout],
         help="classify pictures",
@@ -212,7 +99,24 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "pictures", type=Path, nargs="+", metavar="PATH", help="a picture, a folder of them, or a file of images"
     )
-    predict.set_defaults(action=_predict)
+    predict.add_argument(
+        "--familiarity",
+        type=float,
+        default=STRANGE,
+        metavar="SHARE",
+        help="print ? for what is less familiar; 0 always gives a class (default: %(default)s)",
+    )
+    predict.set_defaults(action=commands.predict)
+
+    read = subparsers.add_parser(
+        "read",
+        help="find and read everything in pictures",
+        description="Print a line of text for each line found; with several pictures, after the name and a tab.",
+    )
+    read.add_argument("model", type=Path, metavar="MODEL")
+    read.add_argument("pictures", type=Path, nargs="+", metavar="PICTURE", help="a picture, or a folder of them")
+    read.add_argument("--boxes", type=Path, metavar="DIR", help="save each picture there, with boxes around the finds")
+    read.set_defaults(action=commands.read)
     return parser
 
 
@@ -224,7 +128,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         arguments.action(arguments)
     except (ValueError, OSError) as error:
-        _complain(error)
+        commands.complain(error)
         sys.exit(1)
     except KeyboardInterrupt:
         print("htmlib: stopped; finished work is kept.", file=sys.stderr)

@@ -16,7 +16,7 @@ from htmlib.preparing.measures import stroke_width
 from htmlib.preparing.photographs.paper import widened
 
 MOST_MARKS = 3000  # in a picture
-LEAST_HEIGHT = 7  # pixels, of a line
+LEAST_HEIGHT = 8  # pixels, of a line
 SPECK = 4  # pixels of area
 STRONG = 0.6  # of full ink: a mark that never gets so dark is the paper's texture
 LEVEL = 0.5  # of the shorter one's height: marks that overlap so much vertically are level with each other

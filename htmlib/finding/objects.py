@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from htmlib.finding.lines import around, find_marks, gaps, joined
-from htmlib.finding.writing import CREDIBLE, Reading
+from htmlib.finding.writing import Reading
 from htmlib.imaging import crop_to_ink, some
 from htmlib.preparing.preparation import Blank, Preparation
 
@@ -15,6 +15,7 @@ ABOVE_NOISE = 6  # times the ground's usual departure from its median
 SMALLEST = 8  # pixels across
 PART = 0.04  # of the larger one's side: blobs with a narrower gap are parts of one object
 MARGINS = 0.92, 1.0, 1.1  # times the room that the training images leave around their objects
+CREDIBLE = 0.5  # the least belief in an object
 MEASURED = 100  # training images
 
 

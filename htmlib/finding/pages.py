@@ -12,6 +12,7 @@ from htmlib.preparing.photographs.ruling import without_ruling
 PLAIN = 0.55  # the share of a drawing's or a clean scan's pixels that have the tone of its ground, at least
 SAME_TONE = 0.004  # of the picture's range of tones
 COARSE = 48  # pixels across the copy in which the ground is estimated, to tell dark ink from light
+EVEN = 0.6  # the share of that copy which is asked
 STROKE_REACH = 14  # a stroke is thinner than twice this fraction of the picture's shorter side
 LEAST_REACH = 5  # pixels
 BLUR = 0.8  # pixels, against the grain of paper
@@ -36,7 +37,10 @@ def _is_ink_dark(grey: np.ndarray) -> bool:
     """Ink is the thinner part, so it skews the departures from the surroundings' median towards its own side."""
     scale = min(COARSE / max(grey.shape), 1)
     coarse = resize(grey, tuple(max(round(scale * side), 1) for side in grey.shape))
-    departures = grey - resize(ndimage.median_filter(coarse, 9), grey.shape)
+    surroundings = ndimage.median_filter(coarse, 9)
+    unevenness = ndimage.morphological_gradient(surroundings, 7)
+    is_even = unevenness <= np.quantile(unevenness, EVEN)  # as the edge of a sheet is not
+    departures = (grey - resize(surroundings, grey.shape)) * resize(is_even, grey.shape)
     return bool(np.mean(departures[::2, ::2] ** 3) < 0)
 
 

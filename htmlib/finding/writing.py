@@ -17,7 +17,7 @@ TALL = 0.8
 FREE = 0.6  # pixels of ink: a cut that severs less runs through a gap
 PART = 0.2  # of a character's ink, on either side, for a gap to count
 LEAST_BELIEF = 1e-6
-CREDIBLE = 0.5  # a line with no belief above this is no writing
+CREDIBLE = 0.75  # a line with no belief above this is no writing
 
 Judge = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from framed inks, and which stand free, to their beliefs
 Reading = tuple[np.ndarray, np.ndarray]  # a box in the picture, and the beliefs about what is in it

@@ -1,7 +1,7 @@
 """Letting time teach: what the network reads in one frame is the label of the next.
 
 HSR needs only an error message at the top node, and here a pair of frames supplies it. A still image is its own next
-frame, after a motion that we choose. Plain twin: `plain.soft.next_targets`.
+frame, after a motion that we choose.
 """
 
 from collections.abc import Callable, Sequence

@@ -34,7 +34,7 @@ def pixel_slopes(network: Network, images: np.ndarray, wanted: np.ndarray, again
 
 
 def pixel_evidence(network: Network, images: np.ndarray, wanted: np.ndarray, against: np.ndarray) -> np.ndarray:
-    """What each pixel adds to those log odds, (images, height, width): its ink, times its mean slope as that fades in."""
+    """What each pixel adds to those log odds, (images, height, width): its ink times its mean slope, fading in."""
     grounds = np.median(images, axis=(1, 2), keepdims=True)
     inks = images - grounds
     slopes = [pixel_slopes(network, to_bytes(grounds + share * inks), wanted, against) for share in FADINGS]

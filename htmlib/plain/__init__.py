@@ -3,6 +3,6 @@
 The tests hold the fast kernels to these versions.
 """
 
-from htmlib.plain import audit, groups, hsr, messages, nodes, single, soft
+from htmlib.plain import audit, finding, groups, hsr, messages, nodes, single, soft
 
-__all__ = ["audit", "groups", "hsr", "messages", "nodes", "single", "soft"]
+__all__ = ["audit", "finding", "groups", "hsr", "messages", "nodes", "single", "soft"]

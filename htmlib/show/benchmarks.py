@@ -1,5 +1,6 @@
 """Classifiers side by side: their errors, their costs, and how they bear stress."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -61,14 +62,13 @@ def stress(rows: pd.DataFrame, title: str) -> Figure:
 
 def races(tables: Mapping[str, pd.DataFrame]) -> Figure:
     """For each data set, the mean test error against the mean training time, with the range of the seeds."""
-    figure, row = panels(1, len(tables), (9.5, 3.3))
-    for axes, (name, rows) in zip(row, tables.items(), strict=True):
+    figure, row = panels(2, math.ceil(len(tables) / 2), (8.5, 6))
+    for axes, (name, rows) in zip(row.flat, tables.items(), strict=False):
         for (method, runs), marker in zip(rows.groupby("method", sort=False), MARKERS, strict=False):
             by_passes = runs.assign(error=100 * (1 - runs.accuracy)).groupby("passes")
             seconds, error = by_passes.fit_seconds.mean(), by_passes.error
             [line] = axes.plot(seconds, error.mean(), marker=marker, label=method)
             axes.fill_between(seconds, error.min(), error.max(), color=line.get_color(), alpha=0.15, linewidth=0)
-        axes.set(title=name, xlabel="training (seconds on one core)", xlim=(0, None))
-    row[0].set(ylabel="test error (%)")
-    row[0].legend()
+        axes.set(title=name, xlabel="training (seconds on one core)", ylabel="test error (%)", xlim=(0, None))
+    row.flat[0].legend()
     return figure

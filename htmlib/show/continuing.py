@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from htmlib.data.dataset import Split
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.messages import posterior
+from htmlib.model.network import Network
 from htmlib.show.live import Live, choice, slider
 from htmlib.show.plots import draw_bars, strips
 from htmlib.show.style import BLUE, GREY, draw_tiles, panels, plain, redraw
@@ -83,3 +85,35 @@ def turntable(models: Mapping[str, HierarchicalHTM], test: Split) -> Live:
 
     steps = len(test) // len(classes)
     return Live(draw, label=choice("object", classes.tolist()), step=slider("turn", 0, 0, steps - 1))
+
+
+class Sorting:
+    """The groups that some images fall into while a network trains. Pass it to `UnsupervisedHTM.fit` as `seen`."""
+
+    def __init__(self, images: np.ndarray, moments: int = 12, length: int = 16) -> None:
+        self.images, self.length = images, length
+        self.due = np.geomspace(0.02, 0.99, moments).tolist()
+        self.posteriors: dict[float, np.ndarray] = {}
+
+    def __call__(self, network: Network, done: float) -> None:
+        if not self.posteriors or (self.due and done >= self.due[0]):
+            self.due = [share for share in self.due if share > done]
+            self.posteriors[done] = posterior(network, self.images)
+
+    def figure(self, moment: int = -1, axes: Axes | None = None) -> Figure:
+        """A row for each group, with the first images that it wins."""
+        axes = axes or panels(size=(7, 4.8))[1]
+        done, posteriors = list(self.posteriors.items())[moment]
+        groups = np.arange(posteriors.shape[1])
+        tiles = np.zeros((len(groups), self.length, *self.images.shape[1:]), np.uint8)
+        for group, row in zip(groups, tiles, strict=True):
+            members = self.images[posteriors.argmax(1) == group][: self.length]
+            row[: len(members)] = members
+        title = f"The groups after {done:.0%} of the training"
+        draw_tiles(redraw(axes), tiles.reshape(-1, *tiles.shape[2:]), self.length, title, groups.tolist())
+        return axes.figure  # type: ignore[return-value]
+
+    def widget(self) -> Live:
+        """`figure` with a slider."""
+        axes, last = panels(size=(7, 4.8))[1], len(self.posteriors) - 1
+        return Live(lambda moment: self.figure(moment, axes), moment=slider("training", last, 0, last))

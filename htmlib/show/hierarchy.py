@@ -10,7 +10,7 @@ from htmlib.data import sdigit
 from htmlib.imaging import shift
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
 from htmlib.model.messages import feed_forward
-from htmlib.model.network import Network, Node
+from htmlib.model.network import OUTSIDE, Network, Node
 from htmlib.show.live import Live, slider
 from htmlib.show.plots import draw_bars
 from htmlib.show.style import BLUE, GREEN, GREY, draw_tiles, panels, redraw
@@ -21,7 +21,7 @@ WIDTHS = [1, 1, 1.9, 1.7]  # of the panels that show one pose
 def wiring(network: Network) -> Figure:
     """The levels as tilted planes, with the lines from one node of each level to its children."""
     figure, axes = panels(size=(8.5, 4))
-    sides = [network.shape[0]] + [round(sum(len(node.children) for node in level) ** 0.5) for level in network.levels]
+    sides = [network.shape[0]] + [round(sum(len(node.senders) for node in level) ** 0.5) for level in network.levels]
 
     def places(height: int) -> np.ndarray:
         row, column = (np.indices((sides[height],) * 2).reshape(2, -1) + 0.5) / sides[height] - 0.5
@@ -30,12 +30,15 @@ def wiring(network: Network) -> Figure:
     axes.plot(*places(0), ".", color=GREY, markersize=3)
     axes.text(0.8, 0, f"{sides[0]}×{sides[0]} pixels", va="center")
     for height, level in enumerate(network.levels, 1):
-        for child in places(height - 1).T[level[0].children[0]]:
+        node = level[0]
+        children = node.children[np.setdiff1d(node.senders[0], OUTSIDE)]
+        for child in places(height - 1).T[np.setdiff1d(children, OUTSIDE)]:
             axes.plot(*np.transpose([places(height)[:, 0], child]), color=BLUE, linewidth=0.4)
         axes.plot(*places(height), "o", color=BLUE, markersize=3 + 3 * height)
         stored, groups = sum(len(node.coincidences) for node in level), sum(node.n_groups for node in level)
         shared = ", all alike" * (len(level[0].children) > 1)
-        name, kind = f"level {height}: {sides[height]}×{sides[height]} nodes{shared}", "groups"
+        senders = "nodes" if node.pools is None else f"pools of {node.pools.shape[1]} nodes"
+        name, kind = f"level {height}: {sides[height]}×{sides[height]} {senders}{shared}", "groups"
         if level[0] is network.top:
             name, kind = "top node", "classes"
         axes.text(0.8, height, f"{name}\n{stored} coincidences, {groups} {kind}", va="center")

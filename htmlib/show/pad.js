@@ -1,8 +1,8 @@
-// A square to draw on with mouse, pen or finger, and buttons to upload a picture and to clear.
+// A pad to draw on with mouse, pen or finger, and buttons to upload a picture and to clear.
 // Only this side ever wipes the canvas: a busy kernel would do so late, in the middle of the next drawing.
 const MOST_BYTES = 4e6; // a message of over 10 MB would cut the browser off from the kernel
 const SHRUNK_SIDE = 1280;
-const SIDE = 240, PEN = 18; // in pixels
+const WIDTH = 300, HEIGHT = 240, PEN = 16; // in pixels
 
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
@@ -19,7 +19,7 @@ async function sendable(file) {
 
 function button(textContent, onclick) {
   const made = element("button", { textContent, onclick, className: "jupyter-button widget-button" });
-  made.style.cssText = `display:block;width:${SIDE + 2}px;margin:4px 0`;
+  made.style.cssText = `display:block;width:${WIDTH + 2}px;margin:4px 0`;
   return made;
 }
 
@@ -38,9 +38,9 @@ function uploader(model, wipe) {
 
 // Each finished stroke sends the whole picture as a PNG.
 function drawingPad(model) {
-  const canvas = element("canvas", { width: SIDE, height: SIDE, className: "htmlib-pad" });
+  const canvas = element("canvas", { width: WIDTH, height: HEIGHT, className: "htmlib-pad" });
   canvas.style.cssText = "border:1px solid #888;background:#fff;touch-action:none;cursor:crosshair";
-  canvas.setAttribute("aria-label", "Draw one character here");
+  canvas.setAttribute("aria-label", "Draw here");
   const pen = Object.assign(canvas.getContext("2d"), { lineWidth: PEN, lineCap: "round", lineJoin: "round" });
   let last = null;
 
@@ -75,7 +75,7 @@ function drawingPad(model) {
 
 function render({ model, el }) {
   const canvas = drawingPad(model);
-  const wipe = () => canvas.getContext("2d").clearRect(0, 0, SIDE, SIDE);
+  const wipe = () => canvas.getContext("2d").clearRect(0, 0, WIDTH, HEIGHT);
   const clear = button("Clear", () => {
     wipe();
     model.send({ drawing: "" });

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import io
 import os
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -18,8 +19,10 @@ from matplotlib.figure import Figure
 from htmlib.data.dataset import Dataset
 from htmlib.data.loading import load_dataset
 from htmlib.data.messages import listed
+from htmlib.finding.scenes import Found, as_text, find, with_boxes
 from htmlib.imaging import rescale
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.model.hierarchy.sentinel import STRANGE
 from htmlib.show.corrections import Corrections
 from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars
@@ -27,6 +30,7 @@ from htmlib.show.style import BLUE, GREY, draw_tiles, panels, redraw
 
 LONGEST_NAME = 12  # characters of a class name in a figure
 MOST_BARS = 10
+DOUBTFUL = 0.02  # the familiarity under which a picture may hold several characters
 
 
 class Pad(anywidget.AnyWidget):
@@ -151,12 +155,28 @@ class Playground(View):
         if not self.picture:
             draw_tiles(redraw(self.axes), np.zeros((1, *model.image_shape_)), 1, "What the model saw")
             self.bars.value = ""
-            return self.axes.figure, "Draw one character, or upload a picture of one."
+            return self.axes.figure, "Draw one character or a number, or upload a picture."
         image = self.corrections.image_of(self.picture)[None]
         draw_tiles(redraw(self.axes), rescale(image, model.pixel_range_), 1, "What the model saw")
         beliefs = model.predict_proba(image)[0]
         self.bars.value = belief_bars(model.classes_, beliefs)
+        is_taught = any(np.array_equal(lesson.image, image[0]) for lesson in self.corrections.lessons)
+        familiarity = 1 if is_taught else model.familiarity(image)[0]
+        if familiarity < DOUBTFUL and len(found := self._several()) > 1:
+            redraw(self.axes).imshow(with_boxes(io.BytesIO(self.picture), found), interpolation="antialiased")
+            self.axes.set(title="What the model found")
+            self.bars.value = ""
+            self.teach.disabled = True  # a correction is for one character
+            return self.axes.figure, f"I read {' / '.join(as_text(found))}"
+        if familiarity < STRANGE:
+            return self.axes.figure, "I do not know this one. You can teach it to me."
         return self.axes.figure, f"I read {model.classes_[beliefs.argmax()]}"
+
+    def _several(self) -> list[Found]:
+        try:
+            return find(io.BytesIO(self.picture), self.model)
+        except ValueError:  # more marks than finding takes
+            return []
 
     def _show(self, picture: bytes) -> None:
         self.picture = picture

@@ -58,11 +58,14 @@ class Part:
     def __len__(self) -> int:
         return len(self.pictures)
 
-    def __getitem__(self, index: int) -> np.ndarray:
+    def source(self, index: int) -> Path | np.ndarray:
+        """A picture's file, or its pixels if it has no file to itself."""
         picture = self.pictures[index]
-        if isinstance(picture, Path):
-            return read_pixels(picture)
         return picture.pixels if isinstance(picture, Page) else picture
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        source = self.source(index)
+        return read_pixels(source) if isinstance(source, Path) else source
 
     def title(self, index: int) -> str:
         """What to call a picture in a message."""

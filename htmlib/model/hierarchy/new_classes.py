@@ -65,7 +65,7 @@ def _with_even_share(priors: np.ndarray, new: np.ndarray) -> np.ndarray:
 def grown(
     network: Network, images: np.ndarray, classes: np.ndarray, rng: np.random.Generator, each: int = 0
 ) -> Network:
-    """Store some images of each new class, at least `each`, as top coincidences. It gets an even share of the priors."""
+    """Store at least `each` images of a new class as top coincidences, and give it an even share of the priors."""
     *below, top = network.levels
     new, turns = np.unique(classes, return_inverse=True)
     chosen = choose_patterns(turns, max(each, top.each_new_class) * len(new), rng)

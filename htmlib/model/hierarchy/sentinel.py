@@ -13,7 +13,7 @@ from htmlib.imaging import distort, to_bytes
 from htmlib.model.hierarchy.learning import Knowledge
 from htmlib.model.hierarchy.new_classes import grown, widened
 from htmlib.model.hierarchy.presets import automatic
-from htmlib.model.hierarchy.strangers import cut_from_lines, make_strangers, scraps
+from htmlib.model.hierarchy.strangers import cut_from_lines, make_strangers, scraps, scribbles
 from htmlib.model.hsr import Refinement, refine
 from htmlib.model.messages import posterior, read_all
 from htmlib.model.movies import choose_patterns
@@ -25,10 +25,13 @@ LEARNED_SHARE = 0.6  # of the examples; the others are kept unseen
 FEWEST_UNSEEN = 20  # if there are fewer, distorted examples stand in for them
 KNOWN, STRANGERS = 6000, 4000  # images that the sentinel learns from
 LINES = 1200  # that are made and cut up besides, for a model of marks
-SCRAPS = 1000  # of its characters, likewise
+SCRAPS = 1000  # of its characters, and as many scribbles
+ENOUGH = 600  # examples; fewer get fewer of all those, down to this share:
+LEAST_EFFORT = 0.25
 COINCIDENCES = 32  # that the top node gets for the strangers
 PASSES = 2
 RATE = 1.0  # of the usual rates
+STRANGE = 0.006  # the familiarity under which the command and the playground do not answer
 TAIL = 0.1  # the share of the unseen images whose scores show how fast familiarity falls below the lowest
 
 
@@ -62,20 +65,18 @@ def _lessons(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Known images and strangers, with their classes."""
     images, classes, stranger = known.memory.images[chosen], known.memory.classes[chosen], len(known.network.priors)
-    shown = np.arange(KNOWN) % len(images)
-    moved = images[shown]
-    moved[KNOWN // 4 :] = distort(moved[KNOWN // 4 :], known.distortion, rng, known.motions)
-    strangers = make_strangers(moved, classes[shown], STRANGERS, rng)
+    effort = np.clip(len(images) / ENOUGH, LEAST_EFFORT, 1)
+    shown = rng.permutation(round(effort * KNOWN)) % len(images)
+    moved, sharp = images[shown], len(shown) // 4
+    moved[sharp:] = distort(moved[sharp:], known.distortion, rng, known.motions)
+    strangers = make_strangers(moved, classes[shown], round(effort * STRANGERS), rng)
     lessons = [(moved, classes[shown]), (strangers, np.full(len(strangers), stranger))]
-    if preparation.reads_writing:
-        assert preparation.framing
-        tones = preparation.tones or Tones()
-        pieces, labels = cut_from_lines(
-            tones.ink(images).clip(0, 1), classes, stranger, preparation.framing, LINES, rng
-        )
-        lessons.append((to_bytes(tones.paint(pieces)), labels))
-        bits = scraps(tones.ink(images).clip(0, 1), preparation.framing, SCRAPS, rng)
-        lessons.append((to_bytes(tones.paint(bits)), np.full(len(bits), stranger)))
+    if preparation.framing and preparation.reads_writing:
+        tones, framing = preparation.tones or Tones(), preparation.framing
+        inks = tones.ink(images).clip(0, 1)
+        pieces, labels = cut_from_lines(inks, classes, stranger, framing, round(effort * LINES), rng)
+        bits = np.r_[scraps(inks, framing, round(effort * SCRAPS), rng), scribbles(framing, round(effort * SCRAPS), rng)]
+        lessons.append((to_bytes(tones.paint(np.r_[pieces, bits])), np.r_[labels, np.full(len(bits), stranger)]))
     return np.concatenate([images for images, _ in lessons]), np.concatenate([labels for _, labels in lessons])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from PIL import Image, ImageDraw
 from scipy.ndimage import grey_dilation, grey_erosion
 
 from htmlib.imaging import affine, crop_to_ink, distort, resize, to_bytes, warp
@@ -17,6 +18,7 @@ WHOLE, CLEAN = 0.88, 0.14  # a piece is a character if it has this share of one'
 PARTIAL, MIXED = 0.7, 0.3  # and a stranger if it has less than this, or more than that
 BAD_CUTS = 8  # that are kept of each line
 NEAR_MISS = 1.5  # the less, the more those are pieces with as much ink as their character
+CORNERS = 5, 8  # the range of the corners of a scribble
 SCRAPS = 0.25, 0.5  # the range of a scrap's side, as a share of a character's
 
 
@@ -127,3 +129,14 @@ def scraps(inks: np.ndarray, framing: Framing, count: int, rng: np.random.Genera
         if (scrap := ink[top : top + side, left : left + side]).max() > 0.5:
             found.append(framing.apply(scrap))
     return np.array(found).reshape(-1, *framing.shape)
+
+
+def scribbles(framing: Framing, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A few straight strokes at random, in about the usual pen."""
+    side, found = 2 * framing.extent, []
+    for _ in range(count):
+        page = Image.new("F", (side, side))
+        corners = side * rng.beta(0.4, 0.4, (rng.integers(*CORNERS), 2))  # mostly near the edges
+        ImageDraw.Draw(page).line(corners.ravel().tolist(), 1.0, max(round(framing.stroke * rng.uniform(1.3, 3.5)), 1))
+        found.append(framing.apply(np.asarray(page)))
+    return np.array(found)

@@ -3,13 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
-from htmlib.data.dataset import Split
+from htmlib.data.benchmarks import COIL, Unopened
+from htmlib.data.dataset import Split, short_digest
+from htmlib.data.loading import load_dataset
 from htmlib.data.pictures import Reader
-from htmlib.finding.scenes import Found
+from htmlib.finding.scenes import Found, as_text, find
 from htmlib.imaging import crop_to_ink
+from htmlib.model.hierarchy.estimator import HierarchicalHTM
+from htmlib.study.keys import Recipe
+from htmlib.study.store import Store, one_by_one
+from htmlib.study.trials import SEEDS
 
 LETTERS = "AEFHKMNRUVWXYaefhkmnruvwx"  # those that look like no digit
 FONTS = "DejaVu Sans", "DejaVu Serif", "DejaVu Sans Mono", "STIXGeneral"  # matplotlib has them everywhere
@@ -88,3 +96,76 @@ def hits(found: Sequence[Found], truth: Sequence[tuple[int, np.ndarray]]) -> int
         return each.label == label and common >= OVERLAP * (np.prod(boxes[:, 2:] - boxes[:, :2], axis=1).sum() - common)
 
     return sum(any(matches(each, *thing) for each in found) for thing in truth)
+
+
+def _strangers_refused(model: HierarchicalHTM, test: Split, rng: np.random.Generator) -> dict[str, float]:
+    """At the threshold that refuses 1% of the test images. The sentinel was made from none of these but noise."""
+    familiarities = model.familiarity(test.images)
+    kinds = {
+        "clothes": Unopened("fashion").test.images[:2000],
+        "noise": rng.integers(256, size=(500, *test.images.shape[1:])),
+        "inverted digits": 255 - test.images[:2000],
+        "printed letters": printed_letters(Reader(like=model)),
+    }
+    threshold = np.quantile(familiarities, 0.01)
+    refused = {f"{kind} refused": np.mean(model.familiarity(each) < threshold) for kind, each in kinds.items()}
+    return {"digits under a familiarity of 0.01": np.mean(familiarities < 0.01)} | refused
+
+
+def marks_read_alone(line: np.ndarray, model: HierarchicalHTM) -> str:
+    """The simplest way to read a line: each connected mark by itself."""
+    marks, _ = ndimage.label(line < 128, np.ones((3, 3)))
+    reader, boxes = Reader(like=model), ndimage.find_objects(marks)
+    order = sorted(range(len(boxes)), key=lambda number: boxes[number][1].start)
+    tall = [number for number in order if boxes[number][0].stop - boxes[number][0].start >= 8]
+    pages = [np.pad(np.where(marks == number + 1, line, 255)[boxes[number]], 8, constant_values=255) for number in tall]
+    return "".join(map(str, model.predict([reader(page) for page in pages])))
+
+
+def _lines_read(model: HierarchicalHTM, test: Split, rng: np.random.Generator) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for name, gaps in {"apart": (2, 7), "touching": (-2, 0)}.items():
+        made = list(lines(test, gaps, 500, rng))
+        found[f"lines read, {name}"] = np.mean([as_text(find(line, model)) == [text] for line, text in made])
+        alone = [marks_read_alone(line, model) == text for line, text in made[:200]]
+        found[f"lines read mark by mark, {name}"] = np.mean(alone)
+    return found
+
+
+def f1(model: HierarchicalHTM, test: Split, rng: np.random.Generator, count: int = 100) -> float:
+    """Over so many scenes: twice the hits, over the things found and the things that are there."""
+    scenes = [scattered(test, rng) for _ in range(count)]
+    pairs = [(find(picture, model), truth) for picture, truth in scenes]
+    return 2 * sum(hits(*pair) for pair in pairs) / sum(len(found) + len(truth) for found, truth in pairs)
+
+
+def answers_changed(model: HierarchicalHTM, images: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
+    """How often the answer changes when a tenth of the ink goes: that which `explain` ranks highest, or any."""
+    before, found = model.predict(images), {}
+    for name, ranks in {"explained": model.explain(images), "random": rng.random(images.shape)}.items():
+        left = images.copy()
+        for image, own in zip(left, ranks, strict=True):
+            image[(image > 0) & (own >= np.quantile(own[image > 0], 0.9))] = 0
+        found[f"answers changed without the {name} tenth"] = np.mean(model.predict(left) != before)
+    return found
+
+
+def scene_trials(store: Store, seeds: Sequence[int] = SEEDS) -> pd.DataFrame:
+    """A row for each measure and seed, with default models of MNIST and of COIL-20."""
+
+    def run(source: str, settings: Recipe, seed: int) -> list[dict]:
+        data, rng = load_dataset(source), np.random.default_rng(seed)
+        model = settings.build(seed).fit(data.train.images, data.train.labels)
+        found = {f"F1, {data.title} scattered": f1(model, data.test, rng)}
+        if source == "mnist":
+            found |= _strangers_refused(model, data.test, rng) | _lines_read(model, data.test, rng)
+            found |= answers_changed(model, data.test.images[:2000], rng)
+        return [{"measure": name, "share": round(float(share), 4)} for name, share in found.items()]
+
+    digest = short_digest(Unopened("mnist").digest(), COIL.digest)
+    jobs = [
+        {"source": name, "settings": Recipe(HierarchicalHTM, {}), "seed": s}
+        for name in ("mnist", "coil20")
+        for s in seeds
+    ]
+    return store.rows("scenes", digest, jobs, one_by_one(run))
