@@ -31,6 +31,11 @@ def coil_zip():
 
 
 @pytest.fixture(scope="session")
+def cifar_sample():
+    return file_or_skip("cifar10-sample.npz")
+
+
+@pytest.fixture(scope="session")
 def usps():
     return benchmark_or_skip("usps")
 

@@ -48,6 +48,12 @@ def turning():
     return moves(show.continuing.turntable({"one": model, "other": model}, data.test), label=[4, 7], step=[9, 20])
 
 
+def sorting(data):
+    view = show.continuing.Sorting(data.test.images[:300], moments=4)
+    htmlib.UnsupervisedHTM(epochs=4, random_state=0).fit(data.train.images[:300], seen=view)
+    return moves(view.widget(), moment=[0, 1, 2])
+
+
 def playground(model, images):
     board = Playground(model)
     drawings = [base64.b64encode(FORMS["black on transparent"](image).getvalue()).decode() for image in images]
@@ -91,5 +97,6 @@ def builders(data, flat_model, deep_model, store):
         "HSR": lambda: stepper(paper()),
         "forgetting": lambda: forgetting(data),
         "turntable": turning,
+        "sorting": lambda: sorting(data),
         "playground": lambda: playground(deep_model, data.test.images[:5]),
     }

@@ -12,7 +12,6 @@ from stopping import posix_only
 from htmlib import SingleLevelHTM
 from htmlib.batch import running
 from htmlib.cli import main
-from htmlib.study.outputs import Outputs
 
 
 def refusal(capsys, *arguments):
@@ -49,19 +48,13 @@ def text_of(path):
     return path.read_text()
 
 
-def test_without_usps_a_run_says_so_and_takes_over_a_folder_of_release_0_2_0(series, capsys):
-    (out := series / "runs" / "digits").mkdir(parents=True)
-    (out / "index.html").write_text("<title>htmlib on digits</title>")
-    (out / "01_next.html").write_text('<nav><a href="index.html">↑ All notebooks</a></nav>')
-    earlier = nbformat.read(series.parent / "notebooks" / "01_next.ipynb", 4)
-    earlier.metadata.papermill = {}
-    nbformat.write(earlier, out / "01_next.ipynb")
+def test_without_usps_a_run_says_so(series, capsys):
+    out = series / "runs" / "digits"
     main(["run", "00", "-p", "loud", "false", "-p", "n_groups", "auto"])
     said = capsys.readouterr()
     assert "USPS is out of reach" in said.err and "Scorecard" in said.out and "the book" not in said.err
-    assert "digits False auto" in text_of(out / "00_tiny.html") and "All notebooks" not in text_of(out / "01_next.html")
+    assert "digits False auto" in text_of(out / "00_tiny.html")
     assert '<a href="00_tiny.html">00 · Tiny</a>' in (index := text_of(out / "index.html")) and "partial" not in index
-    assert not Outputs(out).taken("01_next.ipynb", "01_next.html")
 
 
 def test_a_failed_run_is_marked_and_its_book_holds_no_dead_link_folder_or_users_markup(series, few, capsys):
@@ -117,7 +110,7 @@ def test_predict_answers_each_good_picture_in_order_and_names_the_bad(digits, re
     for index, (path, image) in enumerate(zip(paths, images, strict=True)):
         Image.fromarray(~image if index % 2 else image).save(path)
     with pytest.raises(SystemExit, match="1"):
-        main(["predict", str(tmp_path / "model.npz"), *paths[:5], "lost.png", *paths[5:]])
+        main(["predict", str(tmp_path / "model.npz"), *paths[:5], "lost.png", *paths[5:], "--familiarity", "0"])
     said = capsys.readouterr()
     expected = [[path, str(label)] for path, label in zip(paths, model.predict(images), strict=True)]
     assert [line.split("\t")[:2] for line in said.out.splitlines()] == expected

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from htmlib.finding.pages import FULL, INKED, TOUCHING, without_rules
 from htmlib.imaging import resize
-from htmlib.preparing.cutting import SHORTEST
+from htmlib.preparing.cutting import SHORTEST, WIDEST
 from htmlib.preparing.framing import Framing
 from htmlib.preparing.measures import stroke_width
 from htmlib.preparing.photographs.paper import widened
@@ -23,6 +23,7 @@ LEVEL = 0.5  # of the shorter one's height: marks that overlap so much verticall
 NEAR = 1.5  # of the taller one's height: the widest gap within a line
 BREAK = 0.12  # of their height together: the widest gap between a character's upper and lower part
 ALIKE = 2.0  # the taller of two characters in a line is at most this many times the other
+TALLER = 1.5  # than its neighbours, which a character that is joined from parts may be
 CLEAR_GAP = 0.3  # of a line's height: no character spans such a gap
 UNDERLINE = 2.5  # of a line's height: a level stroke that is longer is no part of a character
 BLOT = 2.0  # times the usual stroke: what is thicker is no writing
@@ -91,12 +92,14 @@ def _lines(marks: Marks) -> list[np.ndarray]:
 
 
 def _is_a_part(marks: Marks) -> np.ndarray:
-    """For every two marks, whether they are no taller together than the tallest mark that is level with either."""
+    """For every two marks, whether together they would have the shape of a character, and its neighbours' height."""
     across, down = gaps(marks.boxes)
     is_beside = (down < 0) & (across > 0) & (across < NEAR * marks.heights)
     tallest = np.where(is_beside.any(1), np.where(is_beside, marks.heights, 0).max(1), np.inf)
     together = np.add.outer(marks.heights, marks.heights) + down
-    return together < 1.5 * np.maximum.outer(tallest, tallest)
+    widths = marks.boxes[:, 2] - marks.boxes[:, 0]
+    is_upright = np.maximum.outer(widths, widths) < WIDEST * together
+    return is_upright & (together < TALLER * np.maximum.outer(tallest, tallest))
 
 
 @dataclass(frozen=True)

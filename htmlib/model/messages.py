@@ -5,11 +5,13 @@ This is the order of the passes. What a level does in its turn is in `levels/`.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from htmlib.imaging import frame, mirrored, shift
 from htmlib.model.levels.nodes import belief
+from htmlib.model.levels.tuples import TupleLevel, TupleTrace
 from htmlib.model.network import Feedback, Messages, Network, Node, Parameter, Purpose, Trace, stacked
 from htmlib.runtime.threads import blocks, thread_map
 
@@ -141,6 +143,8 @@ def imagine(
     A node that sees any `hidden` pixel (images, height, width) believes only what it is told. With
     `commit`, each node believes in its likeliest coincidence alone.
     """
+    if network.top.exponents is not None:
+        raise ValueError('Soft coincidences send no probabilities down; imagine with the preset "tuples", or explain.')
     first, count = network.levels[0], len(images)
     hidden = frame(hidden, network.shape).reshape(count, -1)
     is_blind = [hidden[:, node.children].any(2).T for node in first]  # (positions, images)
@@ -149,9 +153,9 @@ def imagine(
     evidence = _upward(network, seen, Purpose.TUNING)
 
     arrived = [np.ascontiguousarray(classes.T, evidence.likelihood.dtype)]
-    for level, trace in zip(network.levels[:0:-1], evidence.traces[:0:-1], strict=True):
+    for level, trace in zip(cast(list[TupleLevel], network.levels[:0:-1]), evidence.traces[:0:-1], strict=True):
         nodes = zip(level, trace.activations, arrived, strict=True)
-        arrived = level.tell_children(trace, [_believe(*node, commit) for node in nodes])
+        arrived = level.tell_children(cast(TupleTrace, trace), [_believe(*node, commit) for node in nodes])
 
     canvas = np.zeros((hidden.shape[1], images[0, 0, 0].size, count))  # pixels, channels, images
     votes = np.zeros_like(canvas)

@@ -134,10 +134,6 @@ class Level(ABC):
     def remember(self, trace: Any) -> None:  # noqa: B027 (most levels measure nothing)
         """Keep what was measured on a batch in training."""
 
-    def tell_children(self, trace: Any, beliefs: list[np.ndarray]) -> Messages:
-        """The messages down, given each node's beliefs. Only plain tuples send probabilities."""
-        raise ValueError('This network sends no probabilities down; imagine with the preset "tuples" or a paper\'s.')
-
     def each_look(self, trace: Any) -> list[np.ndarray]:
         """Each node's activations, (coincidences, positions × images)."""
         return [activation.reshape(len(activation), -1) for activation in trace.activations]

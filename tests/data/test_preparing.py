@@ -90,7 +90,7 @@ def test_scenes_stay_whole_and_keep_their_proportions(tmp_path, rng):
     places = 110 * labels[:, None] + rng.integers(0, 30, (30, 2))
     write_folder(tmp_path, [photo[top : top + 90, left : left + 120] for top, left in places], labels)
     data = load_dataset(tmp_path)
-    assert data.train.images.shape[1:] == (24, 32) and "Colour was dropped" in data.note and "whole" in data.note
+    assert data.train.images.shape[1:] == (24, 32, 3) and "whole" in data.note
 
 
 def test_train_takes_the_size_the_framing_the_distortion_and_the_passes(tmp_path, rng):

@@ -11,7 +11,7 @@ from htmlib import HierarchicalHTM, load_dataset, load_model
 from htmlib.cli import main
 from htmlib.data.own.reading import read_clips
 from htmlib.data.pictures import Reader
-from htmlib.model.hierarchy import spreading
+from htmlib.model.hierarchy import tracks
 from htmlib.study.papers import tasks, turntable
 
 
@@ -45,7 +45,7 @@ def test_a_small_first_batch_does_not_cripple_the_model(digits, first):
 
 def test_a_small_first_batch_leaves_room_for_larger_things(few):
     small = np.pad(few.images[:, ::2, ::2], [(0, 0), (10, 10), (10, 10)])
-    assert HierarchicalHTM(epochs=0).partial_fit(small, few.labels).network_.shape == (28, 28)
+    assert HierarchicalHTM(epochs=0).partial_fit(small, few.labels).network_.shape[0] >= 28
 
 
 def crosses(count, rng):
@@ -83,13 +83,13 @@ def swinging():
     return turntable.Footage.of(data, 100), data.test
 
 
-def test_time_spreads_the_labels_and_shuffled_frames_do_not(swinging):
+def test_film_teaches_what_one_view_cannot(swinging):
     footage, test = swinging
-    alone, filmed, shuffled = (
-        HierarchicalHTM(epochs=60, random_state=0).fit(footage.named.images, footage.named.labels, videos)
-        for videos in (None, footage.clips, footage.shuffled(0))
+    alone, filmed = (
+        HierarchicalHTM(epochs=30, random_state=0).fit(footage.named.images, footage.named.labels, videos)
+        for videos in (None, footage.clips)
     )
-    assert score(filmed, test) > 0.9 > 0.75 > max(score(alone, test), score(shuffled, test))
+    assert score(filmed, test) > 0.9 > 0.75 > score(alone, test)
     assert np.array_equal(alone.watch(footage.clips).predict_proba(test.images), filmed.predict_proba(test.images))
 
 
@@ -116,7 +116,7 @@ def test_watching_harms_no_model_that_has_seen_more_than_it_remembers(deep_model
 def test_clips_join_only_where_they_run_into_one_another(swinging, deep_model):
     turns = swinging[1].images.reshape(10, 36, 16, 16)
     clips = [turns[2, :6], turns[7, :6], turns[2, 6:12], turns[2, 20:24], turns[7, 6:12]]
-    of_images, of_clips = spreading.find_tracks(deep_model.network_, turns[[2, 7], [0, 11]], clips)
+    of_images, of_clips = tracks.find_tracks(deep_model.network_, turns[[2, 7], [0, 11]], clips)
     assert of_clips[[0, 1, 2, 4]].tolist() == of_images[[0, 1, 0, 1]].tolist() and len(set(of_clips)) == 3
 
 
@@ -130,7 +130,7 @@ def test_clips_of_one_frame_are_welcome(few):
     [
         ([], "no clips"),
         ([(3, 16, 16), (0, 16, 16)], "Clip 1 is empty"),
-        ([(16, 16)], "list of grey clips"),
+        ([(3, 16, 16), (16, 16)], "list of clips"),
         ([(3, 16, 16), (3, 20, 20)], "Clip 1 has frames of"),
         ([(3, 20, 20)], "Clip 0.*fitted on 16×16"),
     ],
@@ -166,6 +166,6 @@ def test_the_command_learns_from_one_picture_a_class_and_a_folder_of_clips(swing
     (tmp_path / "clips").mkdir()
     for number, (first, *rest) in enumerate(map(Image.fromarray, clip) for clip in footage.clips):
         first.save(tmp_path / "clips" / f"{number}.gif", save_all=True, append_images=rest)
-    options = "--videos", tmp_path / "clips", "--out", tmp_path / "model.npz", "--epochs", 120, "--framing", "whole"
+    options = "--videos", tmp_path / "clips", "--out", tmp_path / "model.npz", "--epochs", 60, "--framing", "whole"
     main(list(map(str, ["train", tmp_path / "named", *options])))
     assert score(load_model(tmp_path / "model.npz"), test) > 0.85

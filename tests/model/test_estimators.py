@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from htmlib import HierarchicalHTM, SingleLevelHTM, load_model
+from htmlib import HierarchicalHTM, SingleLevelHTM, UnsupervisedHTM, load_model
 from htmlib.data import sdigit
 from htmlib.model.geometry import Architecture
 
@@ -38,9 +38,10 @@ def fitted(request):
 @parametrize_with_checks(  # the checks' rows of a few features are read as images one pixel high
     [
         SingleLevelHTM(image_shape=(1, -1)),
+        UnsupervisedHTM(3, image_shape=(1, -1), epochs=30, distortion=0, random_state=0),
         HierarchicalHTM(
             image_shape=(1, -1),
-            epochs=50,
+            epochs=25,
             n_patterns=20,
             max_coincidences=(30,),
             distortion=0,
@@ -84,7 +85,7 @@ def test_one_image_a_class_and_images_that_are_not_square(model, digits):
         (lambda X, y: (0 * X + 7, y), "constant"),
         (lambda X, y: (X, y[1:]), "inconsistent"),
         (lambda X, y: (X.reshape(len(X), -1)[:, 1:], y), "not square"),
-        (lambda X, y: (np.stack([X] * 3, 3), y), "grey"),
+        (lambda X, y: (np.stack([X] * 2, 3), y), "1 or 3 channels"),
         (lambda X, y: (np.tile(X, (1, 5, 5)), y), "exceed 64"),
     ],
 )
@@ -201,3 +202,15 @@ def test_a_broken_save_leaves_the_old_file(flat_model, tmp_path, monkeypatch, fa
 def test_files_of_every_format_open_and_predict_as_when_saved(path):
     model, test = load_model(path), sdigit.moved_set(62)
     assert "".join(map(str, model.predict(test.images))) == path.with_suffix(".txt").read_text().strip()
+
+
+def test_the_keys_of_a_file_are_those_of_its_format(tmp_path):
+    """If this fails, the format has changed: raise its version, and add a migration and a fixture."""
+
+    def keys(path):
+        with np.load(path) as arrays:
+            header = json.loads(str(arrays["header"]))
+            return sorted(arrays), header["version"], sorted(header), header["network"], header["learned"]
+
+    load_model(latest := FIXTURES / "sdigit-hierarchical-3.npz").save(tmp_path / "again.npz")
+    assert keys(tmp_path / "again.npz") == keys(latest)

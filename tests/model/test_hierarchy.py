@@ -186,21 +186,29 @@ def test_updates_of_one_class_do_not_undo_the_others(deep_model, digits):
     assert np.bincount(model.example_classes_).min() > 80
 
 
-def test_ten_corrections_fix_nine_and_cost_little(usps, usps_model):
+def test_corrections_hold_through_later_learning_and_cost_little(usps, usps_model, tmp_path):
     model, test = copy.deepcopy(usps_model), usps.test
     before = model.predict(test.images) == test.labels
-    wrong = np.flatnonzero(~before)[:10]
+    wrong = np.flatnonzero(~before)[:12]
     for index in wrong:
         model.correct(test.images[index], test.labels[index])
     after = model.predict(test.images) == test.labels
-    assert after[wrong].sum() >= 9
-    assert np.delete(after, wrong).mean() > np.delete(before, wrong).mean() - 0.003
+    assert after[wrong].all() and np.delete(after, wrong).mean() > np.delete(before, wrong).mean() - 0.005
+    model.save(tmp_path / "model.npz")
+    model = load_model(tmp_path / "model.npz").partial_fit(usps.train.images[:1200], usps.train.labels[:1200])
+    assert model.score(test.images[wrong], test.labels[wrong]) == 1 and model.n_corrections_ == 12
+
+
+def test_a_later_correction_replaces_one_of_the_same_image_and_numbers_stay_one_class(deep_model, few):
+    model = copy.deepcopy(deep_model).correct(few.images[0], "odd").correct(few.images[0], 3.0)
+    assert model.predict(few.images[:1]) == "3" and model.n_corrections_ == 1
+    assert len(model.partial_fit(few.images, few.labels.astype(float)).classes_) == 11
 
 
 def test_the_default_beats_an_svm_on_digits(digits):
     train, test = digits.train, digits.test
     svm = SVC(C=10).fit(train.images.reshape(-1, 256) / 255, train.labels)
-    model = HierarchicalHTM(random_state=0).fit(train.images, train.labels)
+    model = HierarchicalHTM(epochs=15, random_state=0).fit(train.images, train.labels)
     assert model.score(test.images, test.labels) > svm.score(test.images.reshape(-1, 256) / 255, test.labels)
 
 

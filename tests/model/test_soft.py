@@ -1,6 +1,9 @@
 """Soft coincidences, their fused kernels, and the steering of distortions."""
 
 import copy
+import os
+import subprocess
+import sys
 
 import numba
 import numpy as np
@@ -18,10 +21,14 @@ from htmlib.model.levels import fused
 from htmlib.model.levels.patches import PatchLevel
 from htmlib.model.levels.products import product
 from htmlib.model.levels.tuples import TupleLevel
+from htmlib.model.network import Purpose
+from htmlib.model.optimisers import WARM_UP
 
 SMALL = {"n_patterns": 10, "max_coincidences": (12, 15, 30), "epochs": 1, "random_state": 0}
 GEOMETRIES = {
     "default": {},
+    "ragged pools, in colour": {"levels": ((4, 2, 2), (3, 1, 3))},
+    "not standardised": {"standardise": False},
     "separate nodes": {"levels": ((4, 4), (2, 1)), "n_shared": 0},
     "three levels, no contrast": {"levels": ((4, 2), (3, 2), (2, 1)), "n_shared": 2, "contrast": None},
 }
@@ -52,8 +59,9 @@ def test_contrast_makes_a_faint_edge_like_a_strong_one_and_leaves_noise_weak():
 
 
 def test_soft_coincidences_start_as_the_tuples(few):
-    settings = SMALL | {"epochs": 0, "levels": ((4, 2), (3, 2)), "power": 0.3}
+    settings = SMALL | {"epochs": 0, "levels": ((4, 2), (3, 2)), "power": 0.3, "standardise": False}
     soft = HierarchicalHTM(**settings).fit(few.images, few.labels).network_
+    soft.levels[0].tint = 1.0
     tuples = copy.deepcopy(soft)
     first, *above = tuples.levels
     tuples.levels = [PatchLevel(first.nodes, first.sigma, first.contrast), *(TupleLevel(x.nodes, 0.3) for x in above)]
@@ -62,13 +70,15 @@ def test_soft_coincidences_start_as_the_tuples(few):
 
 @pytest.fixture(scope="module", params=GEOMETRIES)
 def small(request, few):
-    return HierarchicalHTM(**SMALL | GEOMETRIES[request.param]).fit(few.images, few.labels)
+    images = np.stack([few.images, few.images[::-1], few.images // 2], 3) if "colour" in request.param else few.images
+    model = HierarchicalHTM(**SMALL | GEOMETRIES[request.param]).fit(images, few.labels)
+    return model, frame(images, model.network_.shape)
 
 
-def test_every_plain_gradient_matches_finite_differences(small, few, rng):
-    network, targets = small.network_.astype(np.float64), np.eye(10)[few.labels[::24]]
-    images = frame(few.images[::24], network.shape)
-    descents = plain.soft.descents(network, images, targets)
+@pytest.mark.parametrize("training", [False, True])
+def test_every_plain_gradient_matches_finite_differences(small, few, rng, training):
+    network, images, targets = small[0].network_.astype(np.float64), small[1][::24], np.eye(10)[few.labels[::24]]
+    descents = plain.soft.descents(network, images, targets, training)
     assert {part for *_, part in descents} == {"table", "coincidences", "exponents"}
     for (depth, index, part), descent in descents.items():
         node, losses = network.levels[depth][index], []
@@ -76,23 +86,59 @@ def test_every_plain_gradient_matches_finite_differences(small, few, rng):
         nudge = 1e-5 * rng.normal(size=values.shape) * values
         for sign in (-1, 1):
             setattr(node, part, values + sign * nudge)
-            losses.append(-np.sum(targets * np.log(plain.soft.posterior(network, images))))
+            losses.append(-np.sum(targets * np.log(plain.soft.posterior(network, images, training))))
         setattr(node, part, values)
         assert np.sum(descent * nudge) == pytest.approx((losses[0] - losses[1]) / 2, rel=1e-3, abs=1e-12)
 
 
-@pytest.mark.parametrize("count", [1, 7, 64])
-def test_the_fused_kernels_equal_the_plain_network(small, few, count):
-    network, settings = small.network_, small.refinement()
-    images, labels = frame(few.images[:count], network.shape), few.labels[:count]
+@pytest.mark.parametrize(("count", "purpose"), [(1, Purpose.TUNING), (7, Purpose.TUNING), (64, Purpose.TRAINING)])
+def test_the_fused_kernels_equal_the_plain_network(small, few, count, purpose):
+    network, settings = small[0].network_, small[0].refinement()
+    images, labels = small[1][:count], few.labels[:count]
     assert np.allclose(messages.posterior(network, images), plain.soft.posterior(network, images), atol=1e-4)
     targets = (1 - settings.smoothing) * np.eye(10)[labels] + settings.smoothing / 10
-    expected = plain.soft.descents(network, images, targets)
+    expected = plain.soft.descents(network, images, targets, purpose is Purpose.TRAINING)
     parameters = hsr.free_parameters(network, settings)
     assert len(parameters) == len(expected)
-    for parameter, ours in zip(parameters, hsr.descents(network, images, labels, parameters, settings), strict=True):
+    found = hsr.descents(network, images, labels, parameters, settings, purpose)
+    for parameter, ours in zip(parameters, found, strict=True):
         theirs = expected[parameter.depth, parameter.index, parameter.kind]
         assert np.abs(ours - theirs).max() <= 2e-3 * np.abs(theirs).max()
+
+
+def test_a_step_of_adam_equals_the_plain_one(deep_model, few):
+    network, settings = copy.deepcopy(deep_model.network_), deep_model.refinement()
+    targets = np.eye(10)[few.labels[::4]]
+    descents = plain.soft.descents(network, few.images[::4], targets, training=True)
+    learner = hsr.Learner(network, settings, Purpose.TRAINING, map)
+    before = [getattr(each.node, each.kind).copy() for each in learner.parameters]
+    learner.step([lambda: hsr.Shard(few.images[::4], targets.T, np.ones(len(targets)))], 1, done=WARM_UP)
+    for each, values in zip(learner.parameters, before, strict=True):
+        expected = plain.soft.first_step(
+            values, each.kind, descents[each.depth, 0, each.kind], each.rate, settings.decay
+        )
+        assert np.abs(getattr(each.node, each.kind) - expected).mean() < 0.05 * np.abs(expected - values).mean()
+
+
+def test_a_student_can_step_through_the_kernels(tmp_path, few):
+    model = HierarchicalHTM(**SMALL).fit(few.images, few.labels)
+    model.save(tmp_path / "model.npz")
+    code = "import htmlib; m = htmlib.load_model('model.npz').set_params(saccades=0, rehearse=False, iterations=1)\n"
+    code += "print(m.predict_proba(m.examples_[:1]).max()); m.partial_fit(m.examples_[:1], [0])"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    )
+    assert float(printed) == pytest.approx(
+        model.set_params(saccades=0).predict_proba(model.examples_[:1]).max(), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [{"optimizer": "sgd"}, {"soft": False}, {"optimizer": "sgd", "soft": False}], ids=str
+)
+def test_the_rates_follow_the_recipe(digits, change):
+    model = HierarchicalHTM(**change, epochs=8, random_state=0).fit(digits.train.images, digits.train.labels)
+    assert model.score(digits.test.images, digits.test.labels) > 0.95
 
 
 def test_a_random_start_keeps_the_sizes_and_forgets_the_rest(few):
@@ -118,7 +164,7 @@ def arrows(count, rng):
 def test_distortions_that_change_the_class_are_turned_down(rng):
     train, test = arrows(360, rng), arrows(360, rng)
     steered, fixed = (HierarchicalHTM(epochs=50, tolerated_errors=t, random_state=0).fit(*train) for t in (0.05, None))
-    assert steered.distortion_ < 0.5 < fixed.distortion_
+    assert steered.distortion_ * steered.motions_.turn < 0.5 < fixed.distortion_ * fixed.motions_.turn
     assert steered.score(*test) > 0.98 and steered.predict_proba(test[0]).max(1).mean() > 0.8
     assert fixed.predict_proba(test[0]).max(1).mean() < 0.6
 

@@ -90,7 +90,7 @@ def test_statistics():
 def test_the_ladder_climbs_from_the_paper_to_the_default():
     first, *_, last = recipes.LADDER.values()
     assert HierarchicalHTM(**first).get_params() == HierarchicalHTM.preset("usps-paper").get_params()
-    assert HierarchicalHTM(**last).get_params() == HierarchicalHTM().get_params()
+    assert HierarchicalHTM(**last).recipe() == HierarchicalHTM().recipe()
 
 
 def test_exact_shipped_rows_come_out_again(usps, shipped):

@@ -87,7 +87,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "max_coincidences": (128, 192, 256, 128),
         "group_size": (4, 3, 4),
         "exponent_rate": 0.004,
-        "epochs": 18,
+        "epochs": 14,
     },
     "tuples": _TUPLES,
     "sdigit-paper": _PAPER

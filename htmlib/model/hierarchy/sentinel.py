@@ -75,7 +75,9 @@ def _lessons(
         tones, framing = preparation.tones or Tones(), preparation.framing
         inks = tones.ink(images).clip(0, 1)
         pieces, labels = cut_from_lines(inks, classes, stranger, framing, round(effort * LINES), rng)
-        bits = np.r_[scraps(inks, framing, round(effort * SCRAPS), rng), scribbles(framing, round(effort * SCRAPS), rng)]
+        bits = np.r_[
+            scraps(inks, framing, round(effort * SCRAPS), rng), scribbles(framing, round(effort * SCRAPS), rng)
+        ]
         lessons.append((to_bytes(tones.paint(np.r_[pieces, bits])), np.r_[labels, np.full(len(bits), stranger)]))
     return np.concatenate([images for images, _ in lessons]), np.concatenate([labels for _, labels in lessons])
 

@@ -14,7 +14,7 @@ from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
 from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, over_seeds, suited, trial
 
-HTM, CNN, BFLOAT16 = "HTM", "Small CNN", "Small CNN in bfloat16"
+HTM, CNN = "HTM", "Small CNN"
 PASSES = {"usps": (3, 8, 24), "mnist": (1, 2, 5), "fashion": (1, 2, 5), "cifar10": (1, 3, 10)}
 WARM_UP = 256  # images, fitted first so that no time includes loading code
 # The HTM finds out for itself where distortions do not pay in so few passes, and where mirroring does. The CNN is told.
@@ -38,12 +38,12 @@ def race(store: Store, data: Dataset, seeds: Sequence[int] = SEEDS) -> pd.DataFr
 
     *early, last = PASSES[data.name]
     peer = BASELINES[CNN].fixed | suited(HTM_TERMS, data) | TOLD.get(data.name, {}) | {"bfloat16": False}
-    settings = {HTM: Recipe(HierarchicalHTM, suited({}, data)), CNN: peer, BFLOAT16: peer | {"bfloat16": True}}
+    settings = {HTM: Recipe(HierarchicalHTM, suited({}, data)), CNN: peer}
     runs = [(passes, seeds[0]) for passes in early] + [(last, seed) for seed in seeds]
     jobs = [
         {"method": Label(method), "settings": settings[method], "passes": passes, "seed": seed}
-        for method in settings
-        for passes, seed in ([(last, seeds[0])] if method == BFLOAT16 else runs)
+        for passes, seed in runs
+        for method in settings  # in turn, so that a busy hour slows both
     ]
     return store.rows("race", data.digest(), jobs, one_by_one(run))
 
