@@ -10,7 +10,7 @@ import htmlib
 from htmlib import commands
 from htmlib.data.formats import CHANNEL_ORDERS
 from htmlib.model.hierarchy.presets import PRESETS
-from htmlib.model.hierarchy.sentinel import STRANGE
+from htmlib.model.sentinel import STRANGE
 from htmlib.preparing.choosing import FRAMINGS
 
 

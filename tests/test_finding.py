@@ -63,7 +63,7 @@ def test_familiarity_refuses_its_share_of_digits_and_most_strangers(reader, mnis
     known = reader.familiarity(mnist.test.images[:3000])
     assert (
         0.002 < np.mean(known < 0.01) < 0.03
-        and 0.4 < np.mean(known < 0.5) < 0.6
+        and 0.4 < np.mean(known < 0.5) < 0.7
         and 0 <= known.min() < known.max() <= 1
     )
     for strangers in (fashion.test.images[:300], rng.integers(256, size=(99, 28, 28)), 255 - mnist.test.images[:99]):

@@ -13,7 +13,7 @@ import numpy as np
 
 from htmlib.imaging import Motions, distort
 from htmlib.model.hsr import SHARD, Learner, Refinement, Shard, targets_for
-from htmlib.model.messages import posterior
+from htmlib.model.messages import posterior, read_all
 from htmlib.model.network import Network, Purpose
 from htmlib.runtime.threads import blocks, progress, threads
 
@@ -23,6 +23,8 @@ FIRST_STRENGTH = 0.5  # of the usual distortion, for the frame that teaches
 NEXT_STRENGTH = 1.5  # and for the frame that learns
 SHARPNESS = 2  # the power to which the first frame's posterior is raised
 BALANCING_ROUNDS = 3
+MISJUDGED = 2.5  # in logarithms: by how much a network of one label a class may overrate a class's share
+SURVEYED = 1000  # frames, to see whether a pool is skewed
 BALANCED_FOR = 0.75  # of a run
 
 
@@ -63,13 +65,20 @@ def next_targets(posteriors: np.ndarray, shares: np.ndarray | None) -> np.ndarra
     targets = posteriors.T**SHARPNESS
     for _ in range(0 if shares is None else BALANCING_ROUNDS):
         targets /= targets.sum(0)
-        targets *= (shares / targets.sum(1))[:, None]
+        targets *= (shares / (targets.sum(1) + np.finfo(float).tiny))[:, None]
     return targets / targets.sum(0)
 
 
 def is_balanced(done: float, n_labels: int) -> bool:
-    """A real pool may be skewed. So once the classes have formed, any labels are left to keep them apart."""
+    """The shares are only a guess. So once the classes have formed, any labels are left to keep them apart."""
     return done < BALANCED_FOR or not n_labels
+
+
+def shares_in(posteriors: np.ndarray, priors: np.ndarray, labels_a_class: float) -> np.ndarray:
+    """The classes' shares of a pool: the `priors`, unless a network reads far more of one than it could by mistake."""
+    read = np.bincount(posteriors.argmax(1), minlength=len(priors)) / len(posteriors)
+    is_skewed = np.max(read / priors) > np.exp(MISJUDGED / np.sqrt(labels_a_class))
+    return read if is_skewed else priors
 
 
 def learn_from_time(
@@ -84,13 +93,19 @@ def learn_from_time(
     n_jobs: int | None = -1,
     purpose: Purpose = Purpose.TRAINING,
     seen: Callable[[float], None] | None = None,
+    n_labels: int = 0,
 ) -> None:
     """Refine a network in place on pairs of frames, beside some labelled `images`, of which there may be none.
 
-    After each step `seen` is told the share of the run that is over.
+    The network has learned from `n_labels` so far. After each step `seen` is told the share of the run that is over.
     """
     parts = blocks(PAIRS, SHARD)
     n_labelled = LABELLED // len(parts) if len(images) else 0
+    shares = network.priors
+    if n_labels:
+        surveyed = pool.frames[np.random.default_rng(0).permutation(len(pool))[:SURVEYED]]
+        readings = read_all(partial(posterior, network), surveyed, network.levels[0].block, n_jobs)
+        shares = shares_in(readings, network.priors, n_labels / len(network.priors))
 
     def look(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         first, following = pool.pairs(SHARD, settings.distortion, motions, rng)
@@ -110,8 +125,7 @@ def learn_from_time(
             done = (step + 0.5) / steps
             rngs = rng.spawn(len(parts))
             posteriors, nexts = zip(*mapper(look, rngs), strict=True)
-            shares = network.priors if is_balanced(done, len(images)) else None
-            targets = next_targets(np.concatenate(posteriors), shares)
+            targets = next_targets(np.concatenate(posteriors), shares if is_balanced(done, len(images)) else None)
             makers = [partial(shard_of, nexts[k], targets[:, part], rngs[k]) for k, part in enumerate(parts)]
             learner.step(makers, PAIRS + LABELLED, done)
             if seen:

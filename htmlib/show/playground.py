@@ -22,7 +22,7 @@ from htmlib.data.messages import listed
 from htmlib.finding.scenes import Found, as_text, find, with_boxes
 from htmlib.imaging import rescale
 from htmlib.model.hierarchy.estimator import HierarchicalHTM
-from htmlib.model.hierarchy.sentinel import STRANGE
+from htmlib.model.sentinel import STRANGE
 from htmlib.show.corrections import Corrections
 from htmlib.show.live import Live, View, choice
 from htmlib.show.plots import draw_bars

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.svm import SVC
 
 import htmlib
-from htmlib import HierarchicalHTM, plain
+from htmlib import HierarchicalHTM, load_model, plain
 from htmlib.data import sdigit
 from htmlib.model import hsr, messages, optimisers
 from htmlib.model.hierarchy.presets import PRESETS

@@ -60,6 +60,7 @@ def test_contrast_makes_a_faint_edge_like_a_strong_one_and_leaves_noise_weak():
 
 def test_soft_coincidences_start_as_the_tuples(few):
     settings = SMALL | {"epochs": 0, "levels": ((4, 2), (3, 2)), "power": 0.3, "standardise": False}
+    settings["max_coincidences"] = (40, 40, 30)  # so that no tuple comes twice
     soft = HierarchicalHTM(**settings).fit(few.images, few.labels).network_
     soft.levels[0].tint = 1.0
     tuples = copy.deepcopy(soft)

@@ -13,8 +13,8 @@ from scipy.sparse import coo_array
 
 from htmlib.model.files.migrations import Arrays, migrate
 from htmlib.model.files.schema import FORMAT, LEARNED, LEVELS, NODE, RECORDS, VERSION, full_name
-from htmlib.model.hierarchy.sentinel import Sentinel
 from htmlib.model.network import Network, Node
+from htmlib.model.sentinel import Sentinel
 from htmlib.preparing.preparation import prepared
 
 

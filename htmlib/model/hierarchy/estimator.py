@@ -24,15 +24,16 @@ from htmlib.model.geometry import Levels
 from htmlib.model.grouping import GROUPINGS, Rule
 from htmlib.model.hierarchy import correcting, learning, watching
 from htmlib.model.hierarchy.building import CONTROLS, Pretraining
+from htmlib.model.hierarchy.guarding import train_sentinel
 from htmlib.model.hierarchy.learning import Knowledge, Plan
 from htmlib.model.hierarchy.memory import Memory
 from htmlib.model.hierarchy.new_classes import all_classes, places, widened
 from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes, default_steps
 from htmlib.model.hierarchy.schedule import Schedule
-from htmlib.model.hierarchy.sentinel import Sentinel, train_sentinel
 from htmlib.model.hsr import LOSSES, SHARD, Refinement
 from htmlib.model.messages import SACCADES, last_beliefs, read_all
 from htmlib.model.movies import Film, as_clips, stills_or_clips
+from htmlib.model.sentinel import Sentinel
 from htmlib.runtime.threads import blocks, thread_map
 
 AUTO = StrOptions({"auto"})

@@ -93,7 +93,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "sdigit-paper": _PAPER
     | {
         "n_patterns": None,
-        "margin": -1,
+        "margin": 0,
         "max_dist": 150.0,
         "sigma": 190.0,
         "transition_memory": (1, 3),

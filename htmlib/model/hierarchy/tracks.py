@@ -21,7 +21,7 @@ from htmlib.runtime.threads import blocks, thread_map
 
 NONE = -1  # the class of a track that reaches no label
 REACH = 1.5  # steps of its own film: a frame that is so near the end of another shot runs into it
-THROUGH = 1.0  # the same, for a labelled image
+THROUGH = 0.8  # the same, for a labelled image
 ANCHORS = 4000  # the most pictures that a frame is compared with, so that time grows in line with the frames
 JUMP = 1.8  # times the longer of the steps beside it: such a step is a cut
 SLIGHT = 0.4  # of the usual distance between any two frames: a shorter step never is

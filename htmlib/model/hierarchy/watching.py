@@ -52,6 +52,7 @@ def watch(
         known.motions,
         plan.n_jobs,
         Purpose.TRAINING if has_every_label else Purpose.TUNING,
+        n_labels=memory.n_seen,
     )
     room = max(N_EXAMPLES - len(memory.images), 0) if plan.schedule.rehearse else 0
     kept = choose_patterns(names, room, trainer.rng)[:room]  # a linked frame never displaces a labelled image

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from torch import nn
 
 from htmlib.imaging import frame
-from htmlib.model.coherence import LABELLED, PAIRS, Pool, is_balanced, next_targets
+from htmlib.model.coherence import LABELLED, PAIRS, SURVEYED, Pool, is_balanced, next_targets, shares_in
 from htmlib.model.hierarchy.presets import default_steps
 from htmlib.model.hsr import targets_for
 from htmlib.runtime.errors import Unavailable
@@ -63,14 +63,17 @@ class ConvNet(InPasses):
             self.classes_ = np.arange(n_classes)
             self._start(stills, n_classes)
         pool, steps, rng = Pool.of(stills), default_steps(len(stills)), np.random.default_rng(self.random_state)
+        shares = np.full(n_classes, 1 / n_classes)
+        if len(images):
+            surveyed = stills[rng.permutation(len(stills))[:SURVEYED]]
+            shares = shares_in(self.evidence(surveyed), shares, len(images) / n_classes)
 
         def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
             for step in range(steps):
                 first, shown = pool.pairs(PAIRS, self.distortion, self.motions, rng)
                 self.network_.eval()
                 posteriors = softmax(self.evidence(first).astype(float), axis=1)
-                shares = np.full(n_classes, 1 / n_classes) if is_balanced(step / steps, len(images)) else None
-                targets = next_targets(posteriors, shares)
+                targets = next_targets(posteriors, shares if is_balanced(step / steps, len(images)) else None)
                 if len(images):
                     chosen = rng.integers(len(images), size=LABELLED)
                     shown = np.r_[shown, self.distorted(images[chosen], rng)]

@@ -22,18 +22,12 @@ from htmlib.study.trials import SEEDS, trial
 
 EPOCHS = 20
 WALKERS = 50  # patterns in a random walk
-MANY_SEEDS = range(10)
 
 
 @cache
 def digest() -> str:
     """Names the generator by a sample of what it draws, coarsely enough to be the same on any machine."""
     return "sdigit-" + str(round(sdigit.training_set(250).images.mean(), 2))
-
-
-def seeds_for(patterns: int) -> Sequence[int]:
-    """On few patterns the seeds spread by about three points, which three of them would understate."""
-    return MANY_SEEDS if patterns <= 50 else SEEDS
 
 
 def densities(network: Network) -> dict[str, float]:
@@ -86,7 +80,7 @@ def walks(store: Store, arms: Mapping[str, dict], step: float = WALK_STEP, epoch
             "seed": seed,
         }
         for name, settings in arms.items()
-        for seed in (SEEDS if epochs else MANY_SEEDS)
+        for seed in SEEDS
     ]
     return store.rows("walks", digest(), jobs, one_by_one(run))
 
@@ -137,10 +131,7 @@ def finals(rows: pd.DataFrame) -> pd.DataFrame:
 def after_pretraining(store: Store, counts: Sequence[int], arms: Mapping[str, dict] | None = None) -> pd.DataFrame:
     """Test accuracy and network size after pretraining on each count of patterns."""
     return pd.concat(
-        [
-            curves(store, arms or {"HTM": PRESETS["sdigit-paper"]}, patterns=n, epochs=0, seeds=seeds_for(n))
-            for n in counts
-        ],
+        [curves(store, arms or {"HTM": PRESETS["sdigit-paper"]}, patterns=n, epochs=0) for n in counts],
         ignore_index=True,
     )
 
@@ -148,9 +139,9 @@ def after_pretraining(store: Store, counts: Sequence[int], arms: Mapping[str, di
 def table_1(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFrame:
     """The pretrained HTM, and other classifiers trained on every translation of its patterns; one look each."""
 
-    def run(method: str, settings: Any, patterns: int, margin: int, seed: int) -> dict:
+    def run(method: str, settings: Any, patterns: int, seed: int) -> dict:
         data = sdigit.sdigit(patterns, seed)
-        movie = zigzag(data.train.images, sdigit.SIDE, margin, by_columns=False)
+        movie = zigzag(data.train.images, sdigit.SIDE, by_columns=False)
         moved = Split(movie.frames, data.train.labels[movie.sources])
         if method == "HTM":  # which makes its own translations
             done = trial(settings.build(seed).fit, data.train, data.test)
@@ -169,11 +160,10 @@ def table_1(store: Store, counts: Sequence[int] = (50, 100, 250)) -> pd.DataFram
             "method": name,
             "settings": settings,
             "patterns": count,
-            "margin": PRESETS["sdigit-paper"]["margin"],
             "seed": seed,
         }
         for name, settings in (methods | {"HTM": Recipe(HierarchicalHTM, PRESETS["sdigit-paper"])}).items()
         for count in counts
-        for seed in seeds_for(count)
+        for seed in SEEDS
     ]
     return store.rows("sdigit-baselines", digest(), jobs, one_by_one(run))

@@ -15,7 +15,7 @@ from htmlib.study.store import Store, one_by_one
 from htmlib.study.trials import SEEDS, over_seeds, suited, trial
 
 HTM, CNN = "HTM", "Small CNN"
-PASSES = {"usps": (3, 8, 24), "mnist": (1, 2, 5), "fashion": (1, 2, 5), "cifar10": (1, 3, 10)}
+PASSES = {"usps": (3, 8, 24), "mnist": (1, 2, 5), "fashion": (1, 2, 5), "cifar10": (1, 2, 10)}
 WARM_UP = 256  # images, fitted first so that no time includes loading code
 # The HTM finds out for itself where distortions do not pay in so few passes, and where mirroring does. The CNN is told.
 TOLD: dict[str, dict[str, Any]] = {

@@ -23,8 +23,7 @@ def at_pace(settings: dict[str, Any], pace: float) -> dict[str, Any]:
 
 SPARSE = PRESETS["sdigit-paper"]
 VARIABLE = SPARSE | {"top_percent_groups": None, "sparse_pcg": None}
-FIXED = VARIABLE | {"fixed_groups": True}  # the paper has one set of rates for both
-FAST_FIXED = FIXED | {"group_rate": (100.0, 30.0), "output_rate": 0.005}
+FIXED = VARIABLE | {"fixed_groups": True, "group_rate": (100.0, 30.0), "output_rate": 0.005}
 ALL = {"selection": "all"}
 COINCIDENCES = {"coincidence_rate": 1e9}
 
@@ -35,7 +34,7 @@ GROUPINGS: Recipes = {
 }
 STRATEGIES: Recipes = {  # Table 2 and Fig. 5
     "batch, all": FIXED | ALL | {"group_rate": (60.0, 18.0), "output_rate": 0.02},
-    "batch, errors": FAST_FIXED | {"output_rate": 0.02},
+    "batch, errors": FIXED | {"output_rate": 0.02},
     "online, all": FIXED | ALL | {"batch_size": 1, "group_rate": (0.1, 0.03), "output_rate": 5e-5},
     "online, errors": FIXED | {"batch_size": 1, "group_rate": (0.05, 0.015), "output_rate": 2e-5},
 }
@@ -45,7 +44,7 @@ GROUPS: Recipes = {  # Fig. 6
     "variable, all": VARIABLE | ALL,
     "variable, errors": VARIABLE,
     "variable, boosting": at_pace(VARIABLE, BOOSTING_PACE) | {"selection": "boosting"},
-    "fixed, errors, at rates of its own": FAST_FIXED,
+    "fixed, errors, at variable's rates": VARIABLE | {"fixed_groups": True},
 }
 SPARSITY: Recipes = {  # Table 3 and Fig. 7
     "fixed groups": FIXED,

@@ -148,7 +148,7 @@ def on_harder_pictures(store: Store) -> dict[str, pd.DataFrame]:
     """Clothes with ten labels a class, and photographs with 400."""
     return {
         "Fashion-MNIST": few_labels(store, Unopened("fashion"), 10, [ALONE, NEXT_FRAME], range(3)),
-        "CIFAR-10": few_labels(store, Unopened("cifar10"), 400, [ALONE, NEXT_FRAME], range(2)),
+        "CIFAR-10": few_labels(store, Unopened("cifar10"), 400, [ALONE, NEXT_FRAME], SLOW_SEEDS),
     }
 
 

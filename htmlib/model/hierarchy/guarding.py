@@ -1,11 +1,10 @@
-"""Knowing a stranger. A posterior only shares belief among the classes, so it cannot say "none of these".
+"""Training a hierarchy's sentinel.
 
 The sentinel is a copy of the network with one more class, which it learns from strangers that are made of the
 remembered examples. Some examples are kept from it, to show how familiar it finds unseen images of the known classes.
 """
 
 import copy
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,9 +14,9 @@ from htmlib.model.hierarchy.new_classes import grown, widened
 from htmlib.model.hierarchy.presets import automatic
 from htmlib.model.hierarchy.strangers import cut_from_lines, make_strangers, scraps, scribbles
 from htmlib.model.hsr import Refinement, refine
-from htmlib.model.messages import posterior, read_all
 from htmlib.model.movies import choose_patterns
-from htmlib.model.network import Network, Purpose
+from htmlib.model.network import Purpose
+from htmlib.model.sentinel import Sentinel
 from htmlib.preparing.preparation import Preparation
 from htmlib.preparing.tones import Tones
 
@@ -31,33 +30,6 @@ LEAST_EFFORT = 0.25
 COINCIDENCES = 32  # that the top node gets for the strangers
 PASSES = 2
 RATE = 1.0  # of the usual rates
-STRANGE = 0.006  # the familiarity under which the command and the playground do not answer
-TAIL = 0.1  # the share of the unseen images whose scores show how fast familiarity falls below the lowest
-
-
-@dataclass(frozen=True)
-class Sentinel:
-    """A network whose last class is the strangers, and the sorted `scores` that it gave unseen known images."""
-
-    network: Network
-    scores: np.ndarray
-
-    def beliefs(self, images: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """The posterior of each class, and last of the strangers."""
-        return read_all(lambda block: posterior(self.network, block), images, self.network.levels[0].block, n_jobs)
-
-    def score(self, images: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """The log odds of the likeliest known class against the strangers."""
-        beliefs = self.beliefs(images, n_jobs)
-        return np.log(beliefs[:, :-1].max(1) / beliefs[:, -1])
-
-    def familiarity(self, images: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """The share of the unseen images that score lower. Below them all, it falls off as it does just above."""
-        found, count = self.score(images, n_jobs), len(self.scores)
-        lowest = self.scores[: max(round(TAIL * count), 2)]
-        falling = np.mean(lowest[-1] - lowest) or 1
-        shares = np.interp(found, self.scores, np.arange(1, count + 1) / (count + 1))
-        return shares * np.exp(np.minimum(found - self.scores[0], 0) / falling)
 
 
 def _lessons(
