@@ -13,6 +13,7 @@ COLUMNS = {
     "n_groups": "requested groups",
     "one_look": "accuracy with one look",
     "test_seconds": "seconds to test",
+    "time_share": "time to train and test, over the CNN's",
 }
 VARIANTS = {
     "by-class": "shuffled within each class",

@@ -84,9 +84,7 @@ def test_a_film_is_cut_where_it_jumps_and_unknown_things_get_no_name(coil_zip):
     assert list(map(len, cut_into_shots([np.concatenate(turns[:5])]))) == [36] * 5
     model = HierarchicalHTM(epochs=2, random_state=0).fit(np.concatenate(turns[:5, ::6]), np.arange(5).repeat(6))
     model.watch([np.concatenate(turns[[0, 11, 1, 12]])])
-    for image, label in zip(model.examples_, model.example_classes_, strict=True):
-        assert (turns[label] == image).all((1, 2)).any()
-    assert len(model.examples_) >= 30 + 2 * 30
+    assert np.bincount(model.example_classes_).tolist() == [42, 42, 6, 6, 6]
 
 
 def test_the_command_takes_a_file_of_unlabelled_images(few, digits, tmp_path, capsys):

@@ -23,7 +23,7 @@ NONE = -1  # the class of a track that reaches no label
 REACH = 1.5  # steps of its own film: a frame that is so near the end of another shot runs into it
 THROUGH = 0.8  # the same, for a labelled image
 ANCHORS = 4000  # the most pictures that a frame is compared with, so that time grows in line with the frames
-JUMP = 1.8  # times the longer of the steps beside it: such a step is a cut
+JUMP = 1.4  # times the longer of the steps beside it: such a step is a cut
 SLIGHT = 0.4  # of the usual distance between any two frames: a shorter step never is
 UNRELATED = 0.9  # of the same: a clip whose usual step is longer is a heap of stills
 COMPARED = 500  # frames that show that distance
@@ -52,7 +52,8 @@ def _links(views: np.ndarray, owners: np.ndarray, anchors: np.ndarray, reach: fl
         gaps[owners[block, None] == owners[anchors]] = np.inf
         for _ in range(LINKS):
             nearest, gap = anchors[gaps.argmin(1)], gaps.min(1)
-            is_near = gap <= reach * np.maximum(strides[block], strides[nearest])
+            own, other = strides[block], strides[nearest]  # a lone image has none
+            is_near = gap <= reach * np.where(own * other > 0, np.minimum(own, other), own + other)
             found.append(np.c_[owners[block], owners[nearest], gap][is_near])
             gaps[owners[nearest, None] == owners[anchors]] = np.inf
     return np.concatenate(found)

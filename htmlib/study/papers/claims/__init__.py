@@ -19,4 +19,5 @@ SUBJECTS: dict[str, Callable[[Store], Iterator[Claim]]] = {
     "beyond": handwriting.beyond_claims,
     "new classes": continuing.new_class_claims,
     "video": continuing.video_claims,
+    "time": continuing.time_claims,
 }

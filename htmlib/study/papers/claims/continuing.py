@@ -1,10 +1,10 @@
-"""Our own claims about new classes and about video."""
+"""Our own claims about new classes, video and unlabelled images."""
 
 from collections.abc import Iterator
 
 from htmlib.data.benchmarks import Unopened
-from htmlib.study.papers import tasks, turntable
-from htmlib.study.papers.verdicts import Claim, lead, scores
+from htmlib.study.papers import tasks, turntable, unlabelled
+from htmlib.study.papers.verdicts import Check, Claim, lead, scores
 from htmlib.study.published import TEST_IMAGES
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials
@@ -29,5 +29,21 @@ def video_claims(store: Store) -> Iterator[Claim]:
     ours = found.pop(turntable.OURS)
     checks = [lead(f"With clips, over {name}", ours, score) for name, score in found.items()]
     yield Claim(
-        "ours", "Unlabelled film teaches an object from one labelled view, through its order", "COIL-20", checks
+        "ours", "Unlabelled film teaches an object from one labelled view, better than any control", "COIL-20", checks
     )
+
+
+def time_claims(store: Store) -> Iterator[Claim]:
+    rows = unlabelled.on_mnist(store).query("not is_skewed")
+    found = scores(rows, TEST_IMAGES["mnist"], ["per_class", "method"])
+
+    def over(count: int, other: str) -> Check:
+        return lead(
+            f"With {count} labels a class, over {other}", found[count, unlabelled.NEXT_FRAME], found[count, other]
+        )
+
+    controls = unlabelled.NO_MOTION, unlabelled.SHUFFLED
+    checks = [over(count, unlabelled.ALONE) for count in (10, 1)] + [over(n, c) for n in (10, 1, 0) for c in controls]
+    yield Claim("ours", "The next frame teaches what few labels, or none, cannot", "MNIST", checks)
+    checks = [over(count, unlabelled.CNN) for count in (10, 1, 0)]
+    yield Claim("ours", "Under that rule the HTM learns more than the small CNN", "MNIST", checks)

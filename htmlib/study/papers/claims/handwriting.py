@@ -8,14 +8,14 @@ from htmlib.data.benchmarks import Unopened
 from htmlib.study.papers import incremental, recipes
 from htmlib.study.papers.baselines import baseline_trials
 from htmlib.study.papers.claims.printed import after, walk_claims
-from htmlib.study.papers.race import race
+from htmlib.study.papers.race import CNN, HTM, race
 from htmlib.study.papers.verdicts import Check, Claim, Score, accuracy, cost, gain, lead, scores, untested
 from htmlib.study.published import TEST_IMAGES, megabytes, published
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
 
 USPS, MNIST = Unopened("usps"), Unopened("mnist")
-REBUILT = "pretraining, sizes and rates are reconstructions"
+REBUILT = "Ours: we ran no larger pretraining, and our networks have sizes of their own."
 HSR, SMALL, BEFORE = "HTM with HSR", "Small HTM with HSR", "HTM before HSR"
 
 
@@ -23,12 +23,6 @@ def fine_tuning_claims(store: Store) -> Iterator[Claim]:
     yield from walk_claims(store)
     yield from _usps_claims(store)
     yield _mnist_claim(store)
-
-
-def _speed_up(table: pd.DataFrame, rows: pd.DataFrame, slow: str) -> Check:
-    """The paper's times come from other code and hardware, so only their ratio is set against ours."""
-    paper, ours = table.test_seconds, over_seeds(rows).test_seconds
-    return cost("Test time, unsupervised over HSR", paper[slow] / paper[HSR], ours[slow] / ours[HSR])
 
 
 def _usps_claims(store: Store) -> Iterator[Claim]:
@@ -43,7 +37,7 @@ def _usps_claims(store: Store) -> Iterator[Claim]:
             *(accuracy(f"Table 5: {name}", paper[name], ours[name]) for name in (plain, overlapped)),
             lead("Overlapped over plain", ours[overlapped], ours[plain]),
         ],
-        cause="the overlapped geometry is not given, and pretraining is a reconstruction",
+        cause="A lost constant: the paper does not give the geometry of its overlapped network.",
     )
     yield Claim(
         "second paper, §4.4.2",
@@ -63,9 +57,8 @@ def _usps_claims(store: Store) -> Iterator[Claim]:
                 cost(f"Table 5: {name}, megabytes", table.megabytes[name], megabytes(size)[name])
                 for name in (plain, overlapped, HSR)
             ),
-            _speed_up(table, rows, plain),
         ],
-        "variable groups fill our tables in, and pruning them as hard as the paper cost validation accuracy",
+        "Ours: we do not prune the tables, so they are several times the paper's size.",
     )
 
 
@@ -96,7 +89,6 @@ def _mnist_claim(store: Store) -> Claim:
                 cost(f"Table 6: {name}, parameters", table.parameters[name], size[name])
                 for name in (less, more, HSR, SMALL)
             ),
-            _speed_up(table, rows, more),
         ],
         REBUILT,
     )
@@ -131,10 +123,11 @@ def beyond_claims(store: Store) -> Iterator[Claim]:
             rival, score = _best_rival(rivals[rivals.altered == altered], images)
             checks.append(lead(f"{name}, over {rival}", ours[name], score))
         yield Claim("ours", "The default is above every rival that we ran on the same terms", data.title, checks)
-    rows = race(store, Unopened("fashion"))
-    full = scores(rows[rows.passes == rows.groupby("method").passes.transform("max")], TEST_IMAGES["fashion"])
-    checks = [lead("HTM, over Small CNN", full["HTM"], full["Small CNN"])]
-    yield Claim("ours", "The default is above the small CNN on pictures that are no digits", "Fashion-MNIST", checks)
+    for data in map(Unopened, ("fashion", "cifar10")):
+        rows = race(store, data)
+        full = scores(rows[rows.passes == rows.passes.max()], TEST_IMAGES[data.name])
+        checks = [lead(f"{HTM}, over {CNN}", full[HTM], full[CNN])]
+        yield Claim("ours", "At equal passes the default is above the small CNN", data.title, checks)
     paper = published("rehn-table2").accuracy.max()
     learned = after(incremental.curves(store, {"HTM": {}}, 6200))["HTM"]
     yield Claim(

@@ -13,8 +13,8 @@ from htmlib.study.store import Store
 from htmlib.study.trials import over_seeds
 
 IMAGES = TEST_IMAGES["sdigit"]
-REBUILT = "SDIGIT and pretraining are reconstructions, with more training frames than the paper's"
-RATES = "the rates are our own, on a reconstructed SDIGIT"
+REBUILT = "Ours: our SDIGIT movies have 1.8 times the paper's frames."
+RATES = "A lost constant: the paper's rates are gone, so we chose our own."
 
 
 def _claim(section: str, words: str, *checks: Check, table: Sequence[Check] = (), cause: str = "") -> Claim:
@@ -38,7 +38,7 @@ def pretraining_claims(store: Store) -> Iterator[Claim]:
         lead("Fuzzy MaxStab over crisp George", ours["MaxStab, fuzzy"], ours["George, crisp"]),
         lead("Fuzzy over crisp, with MaxStab", ours["MaxStab, fuzzy"], ours["MaxStab, crisp"]),
         lead("MaxStab over George, both fuzzy", ours["MaxStab, fuzzy"], ours["George, fuzzy"]),
-        cause="MaxStab is a reconstruction",
+        cause="Ours: MaxStab is rebuilt without the report that defines it.",
     )
     yield _against_others(store)
     paper = published("rehn-table4").set_index("patterns")
@@ -122,7 +122,7 @@ def _strategies(store: Store) -> Iterator[Claim]:
         lead("Online level with batch, after 20", end["online, all"], end["batch, all"], "="),
         lead("All over boosting", small["variable, all"], small["variable, boosting"]),
         lead("Boosting over errors", small["variable, boosting"], small["variable, errors"]),
-        cause="our kernels work on many images at once, which online steps cannot; boosting is a reconstruction",
+        cause="A lost constant: we chose the rates of online steps and of boosting ourselves.",
     )
 
 
@@ -155,7 +155,7 @@ def _groups(store: Store) -> Iterator[Claim]:
         Check("Time of variable over fixed", ">", 1, costs.seconds[variable] / costs.seconds[fixed]),
         *(density(variable, level) for level in (1, 2)),
         table=[accuracy(f"Table 3: {arm}", paper.accuracy[arm], end[arm]) for arm in paper.index[:2]],
-        cause="our fixed groups have rates of their own and do far better; a dense table is one fast matrix product",
+        cause="Ours: our fixed groups have rates of their own, and do far better for it.",
     )
     yield _claim(
         "§4.2.2",
@@ -164,7 +164,7 @@ def _groups(store: Store) -> Iterator[Claim]:
         Check("With both, the denser level (%)", "<", 5, costs.loc[sparse, ["density_1", "density_2"]].max()),
         *(density("tpg 50", level) for level in (1, 2)),
         table=[accuracy(f"Table 3: {arm}", paper.accuracy[arm], end[arm]) for arm in paper.index[2:]],
-        cause="only the gradient gets thinner, and our passes through dense tables cost as much as before",
+        cause="A lost constant: how many activations are strong turns on sigma, which we chose ourselves.",
     )
 
 
@@ -218,7 +218,7 @@ def _rates(store: Store) -> Iterator[Claim]:
         toy("the toy, to a loss of 0.01", rescaled=False),
         toy("if the toy is rescaled after each step", rescaled=True),
         lead("The network with it, over the best without", ours["with the term"], best_without),
-        cause="the toy's equations and rate are lost, and its outcome turns on them",
+        cause="A lost constant: the toy's equations and rate are gone, and its outcome turns on them.",
     )
 
 
