@@ -22,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     run = subparsers.add_parser(
         "run", help="run notebooks in batch", description="Run notebooks and write them, their HTML and their figures."
     )
-    run.add_argument("notebooks", nargs="*", metavar="NN", help="numbers of the notebooks (default: all)")
+    run.add_argument("notebooks", nargs="*", metavar="NN|PATH", help="notebooks by number, or your own (default: all)")
     run.add_argument(
         "--dataset",
         default="auto",

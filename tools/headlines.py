@@ -6,16 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from htmlib.data.benchmarks import Unopened
-from htmlib.study.papers import recipes, tasks, turntable
-from htmlib.study.papers.baselines import DISTORTED, baseline_trials
-from htmlib.study.papers.race import race
+from htmlib.study.papers import recipes, unlabelled
+from htmlib.study.papers.race import CNN, HTM, PASSES, finish, race
+from htmlib.study.papers.scenes import scene_trials
 from htmlib.study.papers.single import BEST, single_trials
-from htmlib.study.published import TEST_IMAGES, published
+from htmlib.study.published import megabytes, published
 from htmlib.study.scorecard import scorecard
-from htmlib.study.significance import interval
 from htmlib.study.store import Store
 from htmlib.study.trials import htm_trials, over_seeds
 
@@ -40,29 +37,41 @@ def rebuilt() -> Iterator[str]:
     paper = published("stolc-table6").set_index("method").accuracy["Single-level HTM"]
     yield row("Best single level", "USPS", paper, 100 * single_trials(STORE, USPS, {"": BEST}).accuracy.mean())
     table, ours = published("rehn-table5").set_index("method"), over_seeds(htm_trials(STORE, USPS, recipes.TABLE_5))
+    larger = megabytes(ours.parameters)["HTM with HSR"] / table.megabytes["HTM with HSR"]
     for name, method in [
         ("Hierarchy, unsupervised", "HTM unsupervised"),
         ("The same with overlap", "HTM unsupervised and overlapped"),
-        ("Hierarchy with HSR", "HTM with HSR"),
+        (f"Hierarchy with HSR, at {larger:.1f} times their size", "HTM with HSR"),
     ]:
         yield row(name, "USPS", table.accuracy[method], ours.accuracy[method])
     paper = published("rehn-table6").set_index("method").loc["HTM with HSR"]
     ours = over_seeds(htm_trials(STORE, MNIST, recipes.TABLE_6)).loc["HTM with HSR"]
-    sizes = f"{round(ours.parameters, -3):,.0f} parameters against the paper's {paper.parameters:,.0f}"
-    yield row(f"Hierarchy with HSR, at {sizes}", "MNIST", paper.accuracy, ours.accuracy)
-
-
-def beyond() -> Iterator[str]:
-    """The default and its strongest rivals, with distortions and without."""
-    usps, mnist = (
-        over_seeds(pd.concat([htm_trials(STORE, data, arms, final=True), baseline_trials(STORE, data)])).accuracy
-        for data, arms in [(USPS, recipes.BEST), (MNIST, recipes.BEST)]
+    yield row(
+        f"Hierarchy with HSR, at {ours.parameters / paper.parameters:.1f} times their size",
+        "MNIST",
+        paper.accuracy,
+        ours.accuracy,
     )
-    yield line("With five looks at each image", "USPS", "No distortions", "MNIST", "No distortions")
-    yield "|---" * 5 + "|"
-    rivals = {name: (name + DISTORTED, name) for name in ("Small CNN", "LeNet-5")}
-    for name, arms in ({"**Our default**, soft coincidences": tuple(recipes.BEST)} | rivals).items():
-        yield line(name, *(f"{means[arm]:.2f}" for means in (usps, mnist) for arm in arms))
+
+
+def against_the_cnn() -> Iterator[str]:
+    """The default and the small CNN, at equal passes and with five looks."""
+    ends = {data.title: finish(race(STORE, data)) for data in map(Unopened, PASSES)}
+    yield from [line("At equal passes", *ends), "|---" * (1 + len(ends)) + "|"]
+    for name, method in {"**Our default**": HTM, "A small CNN in plain PyTorch": CNN}.items():
+        yield line(name, *(f"{end.accuracy[method]:.2f}" for end in ends.values()))
+    yield line("Our share of its time, on one core with AVX2", *(f"{end.time_share[HTM]:.2f}" for end in ends.values()))
+
+
+def by_time() -> Iterator[str]:
+    """MNIST with few labels or none."""
+    means = 100 * unlabelled.on_mnist(STORE).query("not is_skewed").groupby(["method", "per_class"]).accuracy.mean()
+    yield from [line("MNIST, labels a class", "0", "1", "10"), "|---" * 4 + "|"]
+    for name, method in {
+        "The labels alone": unlabelled.ALONE,
+        "**With the next frame**": unlabelled.NEXT_FRAME,
+    }.items():
+        yield line(name, *(f"{means[method, count]:.1f}" if (method, count) in means else "" for count in (0, 1, 10)))
 
 
 def findings() -> Iterator[str]:
@@ -70,72 +79,18 @@ def findings() -> Iterator[str]:
     found = card[card.source != "ours"].verdict.value_counts()
     whole, part, none = (found.get(f"{how}reproduced", 0) for how in ("", "partly ", "not "))
     yield (
-        f"**Claims.** Of the {found.sum()} that the papers make in words, {whole} reproduce, {part} partly and "
-        f"{none} not. The [scorecard](notebooks/11_benchmarks.ipynb) says what differs."
+        f"Of the {found.sum()} claims that the papers make in words, {whole} reproduce, {part} partly and {none} not. "
+        "The [scorecard](notebooks/11_benchmarks.ipynb) says what differs, and why."
     )
-    plain = "HTM without distortions"
-    usps = 100 * htm_trials(STORE, USPS, {plain: recipes.BEST[plain]}, final=True).one_look.mean()
-    mnist = 100 * htm_trials(STORE, MNIST, {plain: recipes.BEST[plain]}, final=True).accuracy.mean()
-    best = [published(f"rehn-table{n}").query("method.str.contains('HTM')").accuracy.max() for n in (5, 6)]
+    read = over_seeds(scene_trials(STORE), "measure", "share").share
     yield (
-        "**Like for like.** The papers' networks saw no distortions, and took one look on USPS and five on MNIST. On "
-        f"those terms the default has {usps:.2f} against their best {best[0]:.2f} on USPS, and {mnist:.2f} against "
-        f"{best[1]:.2f} on MNIST."
+        f"It reads {read['lines read, apart']:.0f}% of five-digit numbers wholly right, and "
+        f"{read['lines read, touching']:.0f}% when the digits touch."
     )
-    held = USPS.validation(0.7)
-    after, before = (
-        over_seeds(htm_trials(STORE, held, arms)).accuracy.diff() for arms in (recipes.DEPTHS, recipes.UNREFINED_DEPTHS)
-    )
-    yield (
-        f"**Depth.** With plain tuples at equal size, on a validation split of USPS, a second level is worth "
-        f"{after['2 levels']:+.1f} points and a third {after['3 levels']:+.1f}; before HSR, "
-        f"{before['2 levels']:+.1f} and {before['3 levels']:+.1f}."
-    )
-    ours = over_seeds(htm_trials(STORE, held, recipes.ABLATION)).accuracy
-    default, undistorted, unrefined = (
-        ours[f"temporal groups{note}"] - ours[f"random groups{note}"] for note in ("", ", no distortions", ", no HSR")
-    )
-    yield (
-        f"**Time.** On that split, temporal groups in place of random ones are worth "
-        f"{round(default, 1) + 0:+.1f} points to the default, {undistorted:+.1f} without distortions, and "
-        f"{unrefined:+.1f} before HSR."
-    )
-    many, few = (
-        -over_seeds(htm_trials(STORE, held, recipes.STARTS, per_class=count)).accuracy.diff().iloc[1]
-        for count in (None, 10)
-    )
-    yield (
-        f"**Pretraining.** Against a random start it is worth {many:+.1f} points there, and {few:+.1f} with ten labels "
-        "a class."
-    )
-    ends = {
-        data.name: over_seeds(race(STORE, data), ["method", "passes"]).groupby("method").tail(1)
-        for data in (USPS, MNIST, Unopened("fashion"))
-    }
-    shares = [f"{end.fit_seconds.iloc[0] / end.fit_seconds.iloc[1]:.0%}" for end in ends.values()]
-    clothes, peer = ends["fashion"].accuracy
-    yield (
-        f"**Clothes, and time.** On Fashion-MNIST the default has {clothes:.2f} and the small CNN {peer:.2f}. On one "
-        f"core it trains in {shares[0]} of the CNN's time on USPS, {shares[1]} on MNIST and {shares[2]} on "
-        "Fashion-MNIST."
-    )
-    split = over_seeds(tasks.task_trials(STORE, MNIST).query("classes == 10")).accuracy
-    film = over_seeds(turntable.video_trials(STORE, "coil20")).accuracy
-    yield (
-        f"**New classes and video.** Learning MNIST two classes at a time, with a memory of 1000 images, it has "
-        f"{split[tasks.WITH]:.2f} and the CNN {split[tasks.CNN]:.2f}. From one labelled view of each COIL-20 "
-        f"object it has {film['HTM, no video']:.1f}, and {film[turntable.OURS]:.1f} after watching unlabelled "
-        "clips."
-    )
-    usps, mnist = (
-        100 * interval(htm_trials(STORE, data, {"": {}}, final=True).accuracy.mean(), TEST_IMAGES[data.name])
-        for data in (USPS, MNIST)
-    )
-    yield f"**Chance.** The test sets leave a 95% interval of ±{usps:.1f} on USPS and ±{mnist:.1f} on MNIST."
 
 
 if __name__ == "__main__":
     bullets = [textwrap.fill(f"- {finding}", 120, subsequent_indent="  ") for finding in findings()]
-    block = "\n".join([START, "", *rebuilt(), "", *beyond(), "", *bullets, "", END])
+    block = "\n".join([START, "", *by_time(), "", *against_the_cnn(), "", *rebuilt(), "", *bullets, "", END])
     text = README.read_text()
     README.write_text(re.sub(f"{START}.*?{END}", lambda _: block, text, flags=re.DOTALL))

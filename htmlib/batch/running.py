@@ -32,12 +32,13 @@ class NotebookFailed(ValueError):
 
 
 def choose_notebooks(numbers: Sequence[str]) -> list[Path]:
-    """The notebooks with these numbers or file names, or all."""
+    """The notebooks with these numbers or file names, or all. The path of a notebook stands for that file."""
     series = {path.name[:2]: path for path in sorted(shipped("notebooks").glob("[0-9][0-9]*.ipynb"))}
-    wanted = [Path(number).name.split("_")[0].zfill(2) for number in numbers]
-    if unknown := [number for number in wanted if number not in series]:
+    own = {name: Path(name).absolute() for name in numbers if name.endswith(".ipynb") and Path(name).is_file()}
+    wanted = [name if name in own else Path(name).name.split("_")[0].zfill(2) for name in numbers]
+    if unknown := [number for number in wanted if number not in series | own]:
         raise ValueError(f"There is no notebook {', '.join(unknown)}; choose from {', '.join(series)}.")
-    return [series[number] for number in dict.fromkeys(wanted or series)]
+    return [(series | own)[number] for number in dict.fromkeys(wanted or series)]
 
 
 def _failure(notebook: nbformat.NotebookNode, error: Exception, timeout: int) -> str:
@@ -103,6 +104,8 @@ def run_series(
         raise ValueError(f"--out {out} would overwrite the notebooks themselves; choose another folder.")
     outputs = Outputs.claim(data, out)
     out = outputs.folder.absolute()
+    if any(path.resolve().parent == out.resolve() for path in notebooks):
+        raise ValueError(f"The run would overwrite the notebook that it was given, in {out}; choose another --out.")
     outputs.check(*standing_pages(), *(path.stem + suffix for path in notebooks for suffix in (".ipynb", ".html")))
     print(f"{data}\nWriting to {out}", flush=True)
     for noisy in ("papermill", "asyncio"):  # they log tracebacks of failures and of Ctrl-C, which we report in a line
@@ -121,7 +124,12 @@ def run_series(
         card = scorecard(store := Store(out / "results", recompute))
         outputs.write("tables/scorecard.csv", guarded(card).to_csv(index=False).encode())
         if book:
-            build_book(outputs, choose_notebooks([]), data.title, store)
+            build_book(
+                outputs,
+                list({path.name: path for path in choose_notebooks([]) + notebooks}.values()),
+                data.title,
+                store,
+            )
     print(f"\n{summary(card)}")
     if book:
         print(f"\nOpen {out / 'index.html'}")

@@ -18,7 +18,13 @@ from htmlib.data.benchmarks import cache_folder, data_folder
 from htmlib.show.slides import SLIDES
 from htmlib.study.store import shipped
 
-PARTS = {"00": "The first paper", "07": "The second paper", "10": "Beyond the papers"}  # by their first chapter
+PARTS = {  # in the book's order, with the numbers of their chapters
+    "The first paper": "00 01 02 03 04 05 06",
+    "The second paper": "07 08 09",
+    "What time can teach": "10 11 14 15 16",
+    "Tools": "12 13 17",
+}
+OWN_PART = "Your own"
 UNDESCRIBED = "The picture that the code above draws"
 EVIDENCE = re.compile(r'\.(?:claims|checks)\("([^"]+)"\)')  # a cell that shows the verdicts on a subject
 
@@ -33,14 +39,18 @@ class Chapter:
 
     @classmethod
     def read(cls, source: Path, out: Path) -> Self:
-        title, executed = nbformat.read(source, 4).cells[0].source.splitlines()[0].lstrip("# "), None
+        title, executed = nbformat.read(source, 4).cells[0].source.partition("\n")[0].lstrip("# ") or source.stem, None
         with suppress(OSError, ValueError):
             executed = nbformat.read(out / source.name, 4)
         return cls(source.stem, title, executed if executed and "papermill" in executed.metadata else None)
 
     @property
     def part(self) -> str:
-        return PARTS[max(first for first in PARTS if first <= self.name)]
+        return next((part for part, numbers in PARTS.items() if self.name[:2] in numbers.split()), OWN_PART)
+
+    @property
+    def part_number(self) -> int:
+        return [*PARTS, OWN_PART].index(self.part)
 
     @property
     def code(self) -> list[NotebookNode]:

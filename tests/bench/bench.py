@@ -1,6 +1,6 @@
 """Times each feature beside a yardstick measured in the same run: `SVC(C=10)`, fit plus predict on USPS.
 
-Usage: bench.py [GROUP ...]. By default all but "memory", "continuing", "growth", "commands", "mnist" and "scale".
+Usage: bench.py [GROUP ...]. By default those in `QUICK`.
 Each group runs in a process of its own, so that its peak memory is its own. Exits with 1 if a target is missed.
 """
 
@@ -16,21 +16,23 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import numba
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageOps
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 import htmlib
 from htmlib import HierarchicalHTM, SingleLevelHTM, Store
 from htmlib.batch.running import choose_notebooks
 from htmlib.data import sdigit
-from htmlib.imaging import distort
+from htmlib.data.benchmarks import data_folder
+from htmlib.imaging import distort, to_bytes
+from htmlib.model.levels.products import product
 from htmlib.study import setups
-from htmlib.study.papers import audit, incremental, recipes, tasks, turntable
-from htmlib.study.papers.baselines import BASELINES
+from htmlib.study.papers import audit, incremental, race, recipes, scenes, tasks, turntable
+from htmlib.study.papers.baselines import BASELINES, HTM_TERMS
 from htmlib.study.papers.single import BEST
-from htmlib.study.trials import SEEDS
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 missed = []
@@ -168,28 +170,100 @@ def mnist():
 
 
 def cnn():
-    """Fit plus predict with five looks, and three seeds each. The CNN's distortions are off where they harm it."""
+    """Fit plus predict on all cores, at equal passes and with five looks."""
     if find_spec("torch") is None:
         return print("The CNN needs torch: .venv/bin/pip install '.[lenet]'")
-    fitted(BASELINES["Small CNN"].build(pass_limits=(1, 1)), usps.train[:500])
+    from htmlib.study.papers.convnets import has_bfloat16
+
     warmed(HierarchicalHTM())
-    for data in map(htmlib.load_dataset, ("usps", "mnist", "fashion")):
-        rows = []
-        for seed in SEEDS:
-            rival = BASELINES["Small CNN"].build(
-                distortion=float(data.name != "fashion"), saccades=4, random_state=seed
-            )
-            for name, model in {"HTM": HierarchicalHTM(random_state=seed), "CNN": rival}.items():
-                row = {"name": name, "fit": seconds(partial(fitted, model, data.train))}
-                row["predict"] = seconds(partial(model.predict, data.test.images))
-                rows.append(row | {"accuracy": 100 * model.score(data.test.images, data.test.labels)})
-        means = pd.DataFrame(rows).groupby("name").mean()
-        ours, its = means.loc["HTM"], means.loc["CNN"]
-        slack = {"usps": 0.15, "mnist": 0.1, "fashion": 1.0}[data.name]
-        pair = f"{ours.accuracy:.2f} and {its.accuracy:.2f}"
-        report(f"{data.title}: accuracy below the CNN's ({pair})", its.accuracy - ours.accuracy, "points", slack)
-        for step, (one, other) in {"fit and predict": means.fit + means.predict, "predict": means.predict}.items():
-            report(f"{data.title}: {step} ({other:.3g} s and {one:.3g} s)", other / one, "CNN's time", 1)
+    for name, (*_, passes) in race.PASSES.items():
+        if name == "cifar10" and not (data_folder() / "cifar-10-binary.tar.gz").exists():
+            print("CIFAR-10 is not at hand: htmlib.load_dataset('cifar10') downloads it.")
+            continue
+        data, terms = htmlib.load_dataset(name), HTM_TERMS | race.TOLD.get(name, {}) | {"pass_limits": (passes,) * 2}
+        ours = trained_and_tested(HierarchicalHTM(epochs=passes, iterations=1, random_state=0), data)
+        for bfloat16 in {False, has_bfloat16()}:
+            rival = BASELINES["Small CNN"].build(**terms, bfloat16=bfloat16)
+            its = trained_and_tested(fitted(rival, data.train[:200]), data)
+            title = f"{data.title}{', bfloat16' * bfloat16}: {ours[1]:.2%} in {ours[0]:.1f} s, CNN {its[1]:.2%}"
+            report(title, ours[0] / its[0], "CNN's time", None if bfloat16 else 0.7)
+
+
+def trained_and_tested(model, data):
+    """The seconds that this took, and the accuracy."""
+    start = time.perf_counter()
+    accuracy = fitted(model, data.train).score(data.test.images, data.test.labels)
+    return time.perf_counter() - start, accuracy
+
+
+def wide():
+    data = htmlib.load_dataset("cifar10")
+    taken, accuracy = trained_and_tested(model := HierarchicalHTM.preset("wide", random_state=0), data)
+    report(f'"wide" on CIFAR-10: {accuracy:.2%} in {taken:.0f} s', taken / YARDSTICK, "yardsticks", 600)
+    report("One image", 1000 * seconds(lambda: model.predict(data.test.images[:1]), 101), "ms")
+    peak('"wide"', 1.5)
+
+
+def colour():
+    data = htmlib.load_dataset("cifar10")
+    model = fitted(HierarchicalHTM(epochs=1, iterations=1), data.train)
+    report("Default in colour, one image", 1000 * seconds(lambda: model.predict(data.test.images[:1]), 101), "ms", 2)
+    peak("Default on CIFAR-10", 1.5)
+
+
+def products():
+    """The default's matrix products against BLAS's. Set NUMBA_CPU_NAME and OPENBLAS_CORETYPE for older processors."""
+
+    @numba.njit
+    def ours(a, b, out):
+        for _ in range(2000):
+            product(a, b, out, False)
+
+    @numba.njit
+    def blas(a, b, out):
+        for _ in range(2000):
+            np.dot(a, b, out)
+
+    for rows, depth, columns in [(64, 26, 48), (64, 37, 64), (64, 16, 128), (64, 128, 32), (32, 64, 128), (64, 64, 10)]:
+        matrices = [np.ones(shape, np.float32) for shape in [(rows, depth), (depth, columns), (rows, columns)]]
+        with threadpool_limits(1):
+            own, theirs = (seconds(partial(each, *matrices), 9) for each in (ours, blas))
+        report(f"Product of {rows}×{depth} and {depth}×{columns}", own / theirs, "BLAS's time", 1)
+
+
+def unlabelled():
+    data = htmlib.load_dataset("mnist")
+    few, model = data.train.per_class(10), warmed(HierarchicalHTM(random_state=0))
+    timed(
+        "MNIST from 10 labels a class and the pool",
+        partial(model.fit, few.images, few.labels, None, data.train.images),
+        30,
+    )
+    timed("MNIST with no label", partial(htmlib.UnsupervisedHTM(random_state=0).fit, data.train.images), 30)
+    peak("Both", 1)
+
+
+def finding():
+    data, rng = htmlib.load_dataset("mnist"), np.random.default_rng(0)
+    model = fitted(HierarchicalHTM(epochs=1, random_state=0), data.train[:10_000])
+    timed("The sentinel", model.sentinel)
+    lines = [line for line, _ in scenes.lines(data.test, (-2, 4), 200, rng)]
+    times = [1000 * seconds(partial(htmlib.find, line, model)) for line in lines]
+    report("A line of five digits", statistics.median(times), "ms", 30)
+
+    def page(count):
+        rows = [np.pad(line, [(0, 0), (0, 160 - line.shape[1])], constant_values=255) for line in lines[: count // 5]]
+        return np.vstack(rows)
+
+    with tempfile.TemporaryDirectory() as folder:
+        paper = np.asarray(Image.fromarray(np.pad(page(20), 40, constant_values=255)).resize((4000, 3000))) * 0.8
+        photograph = Image.fromarray(to_bytes(rng.normal(paper + np.linspace(0, 40, 4000), 3))).convert("RGB")
+        photograph.save(path := Path(folder, "page.jpg"))
+        report("A photograph of twenty digits, 12 megapixels", seconds(partial(htmlib.find, path, model), 3), "s", 2)
+        model.save(saved := Path(folder, "model.npz"))
+        timed("The same through htmlib read", partial(command, "read", saved, path))
+    tenfold("Digits on a page", lambda count: partial(htmlib.find, page(count), model), 100)
+    tenfold("explain", lambda count: partial(model.explain, data.test.images[:count]), 200)
 
 
 def continuing():
@@ -290,8 +364,8 @@ def scale():
 
 
 QUICK, SLOW = (
-    (single, first, study, sweep, hierarchy, cnn, widgets, series),
-    (memory, continuing, growth, commands, mnist, scale),
+    (single, first, study, sweep, hierarchy, products, unlabelled, finding, widgets, series),
+    (cnn, colour, wide, memory, continuing, growth, commands, mnist, scale),
 )
 GROUPS = {group.__name__: group for group in QUICK + SLOW}
 

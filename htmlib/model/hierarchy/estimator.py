@@ -50,20 +50,24 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
 
     The defaults are the best recipe; `preset` gives the paper's. A tuple has an entry for each level
     from the first, and its last entry serves all levels above. Sizes and rates that are left at "auto" follow
-    `soft` and `optimizer`; `recipe` shows them.
+    `soft`, `optimizer` and the images.
 
     Parameters
     ----------
-    levels : tuple of (field, stride), or "auto"
-        The levels under the top node. "auto" picks overlapping fields from the size of the images.
+    levels : tuple of (field, stride) or (field, stride, pool), or "auto"
+        The levels under the top node. A soft level with a `pool` sends one message for each square of so many
+        positions across, and above level 1 its fields reach over the edge. "auto" follows the images.
     retina : int, optional
-        The side that images are padded or cropped to. With `levels="auto"`, an empty border is cropped.
+        The side that images are padded or cropped to. By default nothing is cropped, except without `soft`.
     n_shared : int or None
         In how many of the lowest levels all positions share one node; None is all.
     soft : bool
         Give each coincidence above level 1 an exponent for every group of every child, for HSR to learn.
-    contrast : float or None
+    standardise : bool
+        With `soft`, bring each group's log message to a mean of 0 and a variance of 1.
+    contrast : float, "auto" or None
         Compare patches by their pattern, unless they vary by far fewer grey levels than this. None compares pixels.
+        "auto" is 20 for marks on a plain ground, and otherwise 5.
     start : {"pretrained", "random"}
         "random" keeps only the sizes that pretraining found, as a control.
     n_patterns : int or None
@@ -79,21 +83,26 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
     sigma : float, "auto" or None
         Level 1's. "auto" is the first paper's entropy rule; None is 56 with `contrast`, else 0.43 of maxDist.
     max_coincidences : tuple of int or None
-        The most in a node, the top node included; the rarest are forgotten. A soft top node may
-        always have three for each class.
-    transition_memory, group_size : tuple of int
-    grouping : {"maxstab", "george", "nupic", "random"} or function
-        "random" deals MaxStab's groups anew, as a control. Your own `rule(transitions)` takes a node's sparse,
-        symmetric transition counts and gives the group of each coincidence.
+        The most in a node, the top node included; the rarest are forgotten. A soft node has just so many, and its
+        top node at least three for each class.
+    transition_memory : tuple of int
+        Over how many frames a transition counts.
+    group_size : tuple of int
+        About how many coincidences make a group.
+    grouping : {"maxstab", "george", "nupic", "random", "shuffled", "appearance"} or function
+        The last three are controls: MaxStab's groups dealt anew, grown from shuffled frames, or from look-alikes.
+        Your own `rule(transitions)` takes a node's sparse, symmetric transition counts and gives the group of each
+        coincidence.
     fuzzy : bool
         Let a coincidence belong to several groups.
     power : float, optional
         What messages are raised to before they are multiplied. By default 2 over the number of children,
         or 4.5 without `soft`.
     epochs : int or "auto"
+        `fit` makes `epochs * iterations` passes, also through unlabelled images. "auto" is 19,000 / images ** 0.75
+        passes, from 4 to 500; without `soft`, 4400 / sqrt(images), from 10 to 300.
     iterations : int
-        `fit` refines for `epochs * iterations` passes, and `partial_fit` for `iterations`. "auto" is
-        19,000 / images ** 0.75 passes, from 4 to 500; without `soft`, 4400 / sqrt(images), from 10 to 300.
+        The passes in an epoch, and in a `partial_fit`.
     batch_size : int or None
         Images for each step: 1 is online, None is all. With `soft`, a short `fit` takes fewer, to make 150 steps.
     selection : {"all", "errors", "boosting"}
@@ -122,13 +131,13 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
         The full strength of the random distortions of training images; 0 is none.
     tolerated_errors : float or None
         Distortions are turned down while more training images are misread than this share, and than half the
-        share of unseen ones. None keeps them at full strength.
+        share of unseen ones. None keeps all kinds but mirroring at full strength, and asks no held-out image.
     class_weight : dict or "balanced", optional
         How much the images of each class count, in the priors and in HSR.
     rehearse : bool
         Mix remembered examples into `partial_fit`, so that a few new images do not undo the rest.
     saccades : int
-        Extra looks at prediction, each one pixel aside; at most 8.
+        Extra looks at prediction, each one pixel aside; at most 8. None is taken where they would do harm.
     pixel_range, image_shape, random_state, n_jobs
         As in `SingleLevelHTM`.
 
@@ -137,8 +146,12 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
     network_ : Network
     distortion_ : float
         The strength of the distortions at the end of `fit`.
+    motions_ : Motions
+        The kinds of distortion that held-out images allowed.
+    looks_aside_ : bool
+        Whether saccades are taken.
     examples_ : uint8 array
-        Up to 1000 of the training images.
+        Up to 1000 of the training images, and then every correction.
 
     Examples
     --------
@@ -192,7 +205,7 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
     rehearse: bool = True
     saccades: int = 4
     pixel_range: tuple[float, float] | None = None
-    image_shape: tuple[int, int] | None = None
+    image_shape: tuple[int, ...] | None = None
     random_state: Any = None
     n_jobs: int | None = -1
 
@@ -231,7 +244,7 @@ class HierarchicalHTM(ClassifierMixin, ImageModel):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """A model with a named recipe: "default", "tuples", "sdigit-paper", "usps-paper" or "mnist-paper"."""
+        """A model with a named recipe: "default", "wide", "tuples", "sdigit-paper", "usps-paper" or "mnist-paper"."""
         if name not in PRESETS:
             raise ValueError(f"There is no preset {name!r}; choose from {', '.join(PRESETS)}.")
         return cls(**PRESETS[name] | changes)
