@@ -45,7 +45,9 @@ def forgetting(data):
 def turning():
     data = turntable.swinging_digits()
     model = htmlib.HierarchicalHTM(epochs=1, random_state=0).fit(data.train.images, data.train.labels)
-    return moves(show.continuing.turntable({"one": model, "other": model}, data.test), label=[4, 7], step=[9, 20])
+    return moves(
+        show.continuing.turntable({"one": model, "other": model}, data.test, data.train), label=[4, 7], step=[9, 20]
+    )
 
 
 def sorting(data):
@@ -93,6 +95,9 @@ def builders(data, flat_model, deep_model, store):
         ),
         "beliefs": lambda: moves(
             show.hierarchy.belief_explorer(paper()), digit=[5, 8], angle=[30], scale=[0.7], shift=[2]
+        ),
+        "flow": lambda: moves(
+            show.diagrams.flow(np.array([[0, 0], [0, 1], [1, 1]]), np.eye(3)[:, :2] + 0.1), place=[2, 7], expected=[0.1]
         ),
         "HSR": lambda: stepper(paper()),
         "forgetting": lambda: forgetting(data),

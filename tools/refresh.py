@@ -36,6 +36,8 @@ def ship_notebook(source: Path) -> None:
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+        if "hide-cell" in cell.metadata.get("tags", ()):
+            cell.metadata.jupyter = {"source_hidden": True, "outputs_hidden": True}
     for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), 1):
         for holder in (cell, *cell.outputs):
             if "execution_count" in holder:

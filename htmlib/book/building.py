@@ -38,6 +38,7 @@ SETTINGS: dict[str, Any] = {
     "autodoc_typehints": "none",
     "autodoc_member_order": "bysource",
     "napoleon_use_ivar": True,
+    "strip_signature_backslash": True,  # or a fitted attribute loses its last underscore
     "add_module_names": False,
     "html_title": "htmlib",
     "html_theme": "sphinx_book_theme",

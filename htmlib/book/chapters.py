@@ -60,6 +60,14 @@ class Chapter:
     def failed(self) -> bool:
         return not all(map(_completed, self.code))
 
+    @property
+    def showpiece(self) -> str:
+        """For the front page, the chapter's first widget or else its last figure, as HTML."""
+        outputs = [output for cell in self.code for output in cell.outputs if "data" in output]
+        widgets = [output for output in outputs if output.data.get(SLIDES, {}).get("slides")]
+        chosen = widgets[:1] or [output for output in outputs if "image/png" in output.data][-1:]
+        return "".join(_output(copy.deepcopy(output), _folders({}), self.name).data["text/html"] for output in chosen)
+
     def evidence(self) -> dict[str, str]:
         """For each subject of the scorecard that is judged here, the address of the place."""
         subjects = [subject for cell in self.code if _completed(cell) for subject in EVIDENCE.findall(cell.source)]
@@ -78,6 +86,8 @@ class Chapter:
                 cell.source = relink(cell.source, pages)
                 cells.append(cell)
                 continue
+            if "hide-cell" in tags:
+                cell.metadata.mystnb = {"code_prompt_show": "Show the table", "code_prompt_hide": "Hide the table"}
             if "injected-parameters" in tags:
                 lines = [f"{name} = {_without(folders, value)!r}" for name, value in given.items() if name != "out"]
                 cell.source = "\n".join(["# The parameters of this run", *lines])

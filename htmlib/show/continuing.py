@@ -12,7 +12,7 @@ from htmlib.model.messages import posterior
 from htmlib.model.network import Network
 from htmlib.show.live import Live, choice, slider
 from htmlib.show.plots import draw_bars, strips
-from htmlib.show.style import BLUE, GREY, draw_tiles, panels, plain, redraw
+from htmlib.show.style import BLUE, GREY, ORANGE, draw_tiles, panels, plain, redraw
 
 
 class Forgetting:
@@ -68,18 +68,20 @@ def grouped_frames(frames: np.ndarray, groups: np.ndarray, count: int = 8, lengt
     return strips(rows, length=length)
 
 
-def turntable(models: Mapping[str, HierarchicalHTM], test: Split) -> Live:
-    """Turn an object, and see what some named models believe."""
-    figure, (seen, *charts) = panels(1, 1 + len(models), (9.5, 2.6), width_ratios=[1] + [2] * len(models))
+def turntable(models: Mapping[str, HierarchicalHTM], test: Split, named: Split) -> Live:
+    """Turn an object beside its `named` view, and see what some models believe. A triangle marks the true class."""
+    figure, (known, seen, *charts) = panels(1, 2 + len(models), (9.5, 2.6), width_ratios=[1, 1] + [3] * len(models))
     beliefs = {name: model.predict_proba(test.images) for name, model in models.items()}
     classes = np.unique(test.labels)
 
     def draw(label: int, step: int) -> Figure:
         index = np.flatnonzero(test.labels == label)[step]
+        draw_tiles(redraw(known), named.images[named.labels == label][:1], 1, "Labelled view")
         draw_tiles(redraw(seen), test.images[index][None], 1, f"Object {label}")
         for axes, (name, found) in zip(charts, beliefs.items(), strict=True):
             draw_bars(redraw(axes), classes, found[index], "belief", name)
-            axes.set(ylim=(0, 1), yticks=[0, 1])
+            axes.plot(np.searchsorted(classes, label), 1.06, "v", color=ORANGE)
+            axes.set(ylim=(0, 1.12), yticks=[0, 1])
             axes.tick_params("x", labelsize=7)
         return figure
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from htmlib.show.style import BLUE, GREEN, GREY, panels
+from htmlib.show.live import Live, slider
+from htmlib.show.style import BLUE, GREEN, GREY, panels, redraw
 
 Point = tuple[float, float]
 PURPLE = "#882255"
@@ -79,3 +82,39 @@ def error_path() -> Figure:
     """HSR: the same two passes, with the error in the place of the expectation."""
     down = ["m: which groups should have fitted better"] * 2 + ["Q: which classes should have fitted better"]
     return _ladder("posterior against the label", down, PURPLE, ["table += rate · y · m"] * 3)
+
+
+def _values(axes: Axes, middle: tuple[float, float], name: str, values: np.ndarray, colour: str) -> None:
+    """A named row of boxes, each as dark as its value is large."""
+    x, y = middle
+    axes.text(x, y + 0.3, name, ha="center", color=colour, size=9)
+    for place, value in enumerate(values):
+        box = {"facecolor": to_rgba(colour, 0.55 * min(value, 1)), "edgecolor": colour, "boxstyle": "square"}
+        axes.text(x + 0.72 * (place - (len(values) - 1) / 2), y, f"{value:.2f}", ha="center", va="center", bbox=box)
+
+
+def flow(coincidences: np.ndarray, table: np.ndarray) -> Live:
+    """Real messages through a node with two children, as a blot moves under them. A child's group 0 is "ink"."""
+    figure, axes = panels(size=(8.5, 4.2))
+    pixels = np.arange(8)
+
+    def draw(place: int, expected: float) -> Figure:
+        redraw(axes).set(xlim=(-5, 5), ylim=(-0.5, 3.6))
+        axes.set_axis_off()
+        blot = np.exp(-(((pixels + 0.5 - place) / 1.6) ** 2))
+        inks = 0.05 + 0.9 * blot.reshape(2, 4).max(1)
+        sent, message = np.c_[inks, 1 - inks], np.array([expected, 1 - expected])
+        activations = sent[0, coincidences[:, 0]] * sent[1, coincidences[:, 1]]
+        beliefs = activations * (table @ message)
+        _values(axes, (-1.7, 3), "λ, up to the parent", activations @ table, BLUE)
+        _values(axes, (1.7, 3), "m, down from the parent", message, GREEN)
+        _values(axes, (-1.7, 2), "activations y", activations, BLUE)
+        _values(axes, (1.7, 2), "beliefs B", beliefs, GREEN)
+        for child, (side, x) in enumerate({"left": -2.6, "right": 2.6}.items()):
+            told = np.bincount(coincidences[:, child], beliefs, minlength=2) / sent[child]
+            _values(axes, (x - 1, 1), f"λ of the {side} child", sent[child], BLUE)
+            _values(axes, (x + 1, 1), "m, down to it", told, GREEN)
+            _values(axes, (x, 0), "the pixels that it sees", blot.reshape(2, 4)[child], GREY)
+        return figure
+
+    return Live(draw, place=slider("blot", 3, 0, 8), expected=slider("the parent expects group 0", 0.9, 0.1, 0.9, 0.2))

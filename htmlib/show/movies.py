@@ -1,6 +1,7 @@
 """Movies made from still images."""
 
 from functools import cache
+from typing import Any
 
 import ipywidgets as ipw
 import numpy as np
@@ -47,7 +48,14 @@ def movie_player(train: Split) -> Live:
         return figure
 
     now, play = slider("frame", 7, 0, len(some) - 1), ipw.Play(7, min=0, max=len(some) - 1, interval=200)
-    ipw.link((play, "value"), (now, "value"))
+    now.continuous_update = True  # so that a drag is heard of at once, and stops the play
+
+    def dragged(change: Any) -> None:
+        if change.new != play.value:
+            play.playing, play.value = False, change.new
+
+    ipw.dlink((play, "value"), (now, "value"))
+    now.observe(dragged, "value")
     live = Live(draw, [play], ordering=choice("ordering", [(words(name), name) for name in ORDERINGS]), now=now)
     # Fixed heights, or the page would jump as each frame and its "Working…" come and go.
     live.picture.layout.height = f"{figure.bbox.height:.0f}px"

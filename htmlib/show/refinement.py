@@ -16,6 +16,7 @@ from htmlib.show.words import words
 from htmlib.study.papers import recipes
 
 OPTIONS = {"tpg 50, spcg 97": recipes.SPARSE} | recipes.SPARSITY | recipes.PARTS
+del OPTIONS["PCW, both levels"], OPTIONS["PCW, both levels, coincidences"]  # they are two of the others
 OPTIONS["no correction term"] = recipes.CORRECTION["without it"]
 TUNED_SIZE = 620  # of the sets that the options' rates suit; smaller sets are noisier, and need smaller steps
 UPRIGHT = 62  # the patterns that open every set, and so are not new

@@ -48,6 +48,7 @@ def _stops(control: Any, count: int) -> list[tuple[str, Any]]:
     settings = _settings(control)
     now = [value for _, value in settings].index(control.value)
     stride = max(len(settings) // (2 * count if hasattr(control, "step") else count), 1)
+    stride = 1 if control.value == "all" else stride  # such a list has its best settings first
     nearest = sorted(range(now % stride, len(settings), stride), key=lambda index: abs(index - now))
     return [settings[index] for index in sorted(nearest[:count])]
 

@@ -76,4 +76,5 @@ def sweep_browser(rows: pd.DataFrame) -> Live:
         best = listing(kept.nlargest(5, "accuracy")).to_string(index=False, float_format="{:.2f}".format)
         return figure, f"Chosen: {len(kept)} of {len(rows)} networks. The best:\n{best}"
 
-    return Live(draw, **{name: choice(words(name), ["all", *rows[name].unique().tolist()]) for name in SETTINGS})
+    best_first = rows.sort_values("accuracy", ascending=False, kind="stable")
+    return Live(draw, **{name: choice(words(name), ["all", *best_first[name].unique().tolist()]) for name in SETTINGS})

@@ -29,6 +29,8 @@ OUT_OF_REACH = """(canScroll) => [...document.querySelectorAll("article :is(tabl
   }
   return right > document.documentElement.clientWidth + 1;
 }).map((item) => item.textContent.trim().slice(0, 80))"""
+ALL_BUT_ANSWERS_SHOW = """[...document.querySelectorAll("article pre")].every(
+  (code) => code.checkVisibility() === !code.closest("details:not(.hide)"))"""
 UNFOLD = "document.querySelectorAll('details').forEach((fold) => fold.open = true)"
 
 
@@ -74,7 +76,7 @@ def test_no_column_or_line_is_out_of_reach_and_every_equation_is_set(book, page)
         assert not page.locator("[data-mjx-error]").count(), path
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 700, "height": 800})  # A4 within its margins
-        assert page.evaluate("[...document.querySelectorAll('article pre')].every((code) => code.checkVisibility())")
+        assert page.evaluate(ALL_BUT_ANSWERS_SHOW), path
         assert not page.evaluate(OUT_OF_REACH, False), path
         page.evaluate(UNFOLD)
         page.emulate_media(media="screen")
@@ -113,6 +115,24 @@ def test_a_slider_changes_its_picture(book, page):
     page.locator(".slides input").last.press("ArrowLeft")
     expect(picture).to_be_visible()
     assert picture.screenshot() != before[0] and caption.text_content() != before[1]
+    moved = caption.text_content()
+    page.goto((book / "index.html").as_uri())
+    page.go_back()
+    expect(caption).to_have_text(moved)
+
+
+def test_a_tap_enlarges_a_figure_paper_is_light_and_the_reference_keeps_its_underscores(book, page):
+    page.goto((book / "index.html").as_uri())
+    expect(page.locator(".playing img")).to_be_visible()
+    page.goto((book / f"{choose_notebooks(['07'])[0].stem}.html").as_uri())
+    expect(page.locator(".bd-sidebar-secondary a").first).to_be_in_viewport()
+    page.set_viewport_size({"width": 390, "height": 800})
+    figure = page.locator("img.figure").first
+    figure.click()
+    assert figure.bounding_box()["width"] > 390
+    theme = "document.documentElement.dataset.theme"
+    assert page.evaluate(f"{theme} = 'dark'; dispatchEvent(new Event('beforeprint')); {theme}") == "light"
+    assert "distortion_" in (book / "reference.html").read_text()
 
 
 def test_the_scorecard_opens_with_its_counts_and_links_each_claim_to_its_evidence(book, page):

@@ -20,4 +20,13 @@ for (const form of document.querySelectorAll(".slides form")) {
   }
   form.oninput = show;
   show();
+  addEventListener("pageshow", () => setTimeout(show)); // after Back, the browser restores the controls without an event
+
+  if (form.closest(".playing") && !matchMedia("(prefers-reduced-motion)").matches) {
+    const player = setInterval(() => {
+      inputs[0].value = (Number(inputs[0].value) + 1) % controls[0].stops.length;
+      show();
+    }, 900);
+    form.onpointerdown = form.onkeydown = () => clearInterval(player);
+  }
 }
