@@ -57,6 +57,15 @@ def test_without_usps_a_run_says_so(series, capsys):
     assert '<a href="00_tiny.html">00 · Tiny</a>' in (index := text_of(out / "index.html")) and "partial" not in index
 
 
+def test_a_path_runs_the_readers_own_copy_and_never_overwrites_it(series, capsys):
+    copy = (series.parent / "notebooks" / "00_tiny.ipynb").read_text().replace("print(dataset", "print('mine'")
+    (series / "00_tiny.ipynb").write_text(copy)
+    main(["run", "00_tiny.ipynb", "--out", "book"])
+    assert "mine True 1" in text_of(series / "book" / "00_tiny.html")
+    assert "overwrite the notebook" in refusal(capsys, "run", "00_tiny.ipynb", "--out", ".")
+    assert text_of(series / "00_tiny.ipynb") == copy
+
+
 def test_a_failed_run_is_marked_and_its_book_holds_no_dead_link_folder_or_users_markup(series, few, capsys):
     np.savez(data := series / "<img src=x>{{ 1 }}.npz", x_train=few.images, y_train=few.labels)
     said = refusal(capsys, "run", "--dataset", data, "--out", "book", "-p", "pause", "-1")

@@ -167,7 +167,7 @@ def test_other_containers_are_told_what_they_are(few, tmp_path):
     causes = {
         "d.mat": "MATLAB.*loadmat",
         "d.zip": "unpack",
-        "flat": "flat folder.*of its own",
+        "flat": "line 2 names '0.png', which is no picture",
         "arrays": r"\.npy files.*savez",
         "long.txt": "no rows",
     }

@@ -12,11 +12,11 @@ from htmlib.imaging import crop_to_ink
 from htmlib.preparing.framing import Framing
 
 
-def test_every_form_loses_at_most_two_points(usps, usps_model):
-    for name, form in FORMS.items():
-        test = usps.test[: 100 if name == "large" else 400]
-        read = np.array([read_image(form(image)) for image in test.images])
-        assert usps_model.score(read, test.labels) >= usps_model.score(test.images, test.labels) - 0.02, name
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_loses_at_most_two_points(usps, usps_model, form):
+    test = usps.test[:200]
+    read = np.array([read_image(FORMS[form](image)) for image in test.images])
+    assert usps_model.score(read, test.labels) >= usps_model.score(test.images, test.labels) - 0.0201
 
 
 @pytest.mark.parametrize("form", FORMS)

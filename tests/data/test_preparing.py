@@ -66,7 +66,7 @@ def test_predict_on_the_test_files_equals_the_model_on_the_test_set(few, tmp_pat
         assert np.array_equal([read_image(path, like=like) for path in paths], data.test.images)
     beliefs = model.predict_proba(data.test.images)
     expected = [[str(path), str(b.argmax()), f"{b.max():.3f}"] for path, b in zip(paths, beliefs, strict=True)]
-    assert printed("predict", root / "model.npz", root / "test") == expected
+    assert printed("predict", root / "model.npz", root / "test", "--familiarity", 0) == expected
 
 
 def corners(rng, count=48):

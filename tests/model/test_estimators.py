@@ -38,7 +38,7 @@ def fitted(request):
 @parametrize_with_checks(  # the checks' rows of a few features are read as images one pixel high
     [
         SingleLevelHTM(image_shape=(1, -1)),
-        UnsupervisedHTM(3, image_shape=(1, -1), epochs=30, distortion=0, random_state=0),
+        UnsupervisedHTM(3, image_shape=(1, -1), epochs=200, random_state=0),
         HierarchicalHTM(
             image_shape=(1, -1),
             epochs=25,

@@ -248,4 +248,4 @@ def test_saccades_keep_the_papers_choice_and_leave_errors_in_doubt(digits, deep_
     found, product = deep_model.predict_proba(images), messages.posterior(deep_model.network_, images, saccades=4)
     assert np.array_equal(found.argmax(1), product.argmax(1)) and np.allclose(found.sum(1), 1)
     wrong = found.argmax(1) != labels
-    assert np.median(found[wrong].max(1)) < 0.85 < np.median(product[wrong].max(1))
+    assert (found[wrong].max(1) < product[wrong].max(1)).all() and np.median(found[wrong].max(1)) < 0.85

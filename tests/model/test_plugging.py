@@ -80,7 +80,7 @@ def test_an_ordering_function_sees_the_labels_and_makes_the_movie(few):
 @pytest.mark.parametrize("n_shared", [0, 1])
 def test_a_movie_function_teaches_every_level(few, n_shared):
     assert fit(DEEP, few, movie=rolling, n_shared=n_shared, epochs=10).score(few.images, few.labels) > 0.8
-    blank = fit(DEEP, few, movie=lambda image, rng: 0 * image[None], n_shared=n_shared)
+    blank = fit(DEEP, few, movie=lambda image, rng: 0 * image[None], n_shared=n_shared, soft=False)
     assert {len(node.coincidences) for level in blank.network_.levels[:-1] for node in level} == {1}
     with pytest.raises(ValueError, match="frames, height, width"):
         fit(DEEP, few, movie=lambda image, rng: image)

@@ -206,7 +206,7 @@ def test_the_criteria_give_the_papers_architectures_and_one_more():
 def test_automatic_geometries_hold_the_image(side):
     assert Architecture.for_side(side).retina >= side
     retina, levels = hierarchy_for(side)
-    assert retina >= side and np.unique(wiring(retina, levels)[0]).size == retina**2
+    assert retina >= side and np.unique(wiring(retina, levels)[0].children).size == retina**2
 
 
 def test_only_an_empty_border_is_cropped():

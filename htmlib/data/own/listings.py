@@ -19,6 +19,7 @@ from htmlib.data.own.tables import INDEX_NAMES, LABEL_NAMES, TOTALS, UNCLEAR
 SUFFIXES = {".csv", ".tsv", ".txt"}
 SPLIT_NAMES = {"split", "set", "subset", "usage"}
 NARROW = 4  # cells; a wider row lists files only if it spells out a picture's suffix
+WIDE = 16  # cells; a wider row holds pixels, if the pictures that it names are not at hand
 SAMPLED = 2**16  # bytes that show whether a file is such a table
 Rows = dict[int, list[str]]  # cells, by line number
 
@@ -134,6 +135,8 @@ def find_listing(table: Path) -> Listing | None:
         return None
     files = max(naming, key=lambda column: (_spells_a_picture(list(naming[column])), len(naming[column]), column))
     first = min(naming[files].values())
+    if len(rows[first]) > WIDE and not any(map(pictures.named, naming[files])):
+        return None
     above = [cells for number, cells in rows.items() if number < first]
     header = above[-1] if above and len(above[-1]) > max(files, 1) else []
     body = {number: cells for number, cells in rows.items() if number >= first and cells != header}

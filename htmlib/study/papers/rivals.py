@@ -120,7 +120,7 @@ class Linear(AtOnce):
     C: float
 
     def learn_points(self, points: np.ndarray, classes: np.ndarray) -> int:
-        self.model_ = LogisticRegression(C=self.C, max_iter=200).fit(points, classes)
+        self.model_ = LogisticRegression(alpha=1 / self.C, max_iter=200).fit(points, classes)
         return self.model_.coef_.size
 
 
