@@ -94,7 +94,7 @@ class Sorting:
 
     def __init__(self, images: np.ndarray, moments: int = 12, length: int = 16) -> None:
         self.images, self.length = images, length
-        self.due = np.geomspace(0.02, 0.99, moments).tolist()
+        self.due = np.geomspace(0.02, 0.995, moments).tolist()
         self.posteriors: dict[float, np.ndarray] = {}
 
     def __call__(self, network: Network, done: float) -> None:
@@ -112,7 +112,8 @@ class Sorting:
             members = self.images[posteriors.argmax(1) == group][: self.length]
             row[: len(members)] = members
         title = f"The groups after {done:.0%} of the training"
-        draw_tiles(redraw(axes), tiles.reshape(-1, *tiles.shape[2:]), self.length, title, groups.tolist())
+        names = [f"group {group + 1}" for group in groups]
+        draw_tiles(redraw(axes), tiles.reshape(-1, *tiles.shape[2:]), self.length, title, names)
         return axes.figure  # type: ignore[return-value]
 
     def widget(self) -> Live:

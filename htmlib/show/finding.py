@@ -67,7 +67,7 @@ def explanation(model: HierarchicalHTM, images: np.ndarray) -> Figure:
     for (seen, why, *alike), image, evidence, pair in zip(grid, images, model.explain(images), ranked, strict=True):
         draw_tiles(seen, np.interp(image, model.pixel_range_, (0, 255))[None], 1)
         why.imshow(evidence, cmap=colours, norm=CenteredNorm())
-        why.set(title=plain(f"{pair[0]}, not {pair[1]}"), xticks=[], yticks=[])
+        why.set(title=plain(f"{pair[0]}, not {pair[1]}"), frame_on=False, xticks=[], yticks=[])
         for axes, label in zip(alike, pair, strict=True):
             draw_tiles(axes, nearest_examples(model, image, label), NEAREST, f"The nearest examples of {label}")
     return figure

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 from htmlib.batch.running import choose_notebooks
 
-PATIENCE = 180_000  # milliseconds
+PATIENCE = 90_000  # milliseconds
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +129,7 @@ def test_a_tap_leaves_a_dot_that_the_model_sees(page):
 def test_a_reload_keeps_the_drawing_beside_its_answer(page):
     draw(page, EUROPEAN[7])
     wait_for(page, "I read 7")
+    page.evaluate("jupyterapp.commands.execute('docmanager:save')")  # or the page would come back with no widget
     page.reload()
     wait_for(page, "I read 7")
     assert is_inked(page, *EUROPEAN[7][0][0])

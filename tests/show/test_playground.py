@@ -3,7 +3,7 @@ import io
 
 import numpy as np
 import pytest
-from drawings import AMERICAN, EUROPEAN, on_the_pad
+from drawings import AMERICAN, EUROPEAN, arc, on_the_pad
 from forms import drawn_seven, write_folder
 
 from htmlib import HierarchicalHTM, read_image
@@ -34,6 +34,23 @@ def test_european_and_american_digits_are_read(request, name):
     american, european = right = model.predict(drawn).reshape(2, 10) == np.arange(10)
     assert right.sum() >= 19
     assert european[1] and american[[4, 7, 9]].all()  # the long upstroke, the open 4, the plain 7, the straight 9
+
+
+def test_five_drawings_of_a_b_leave_an_8_of_two_circles_an_8(usps, rng):
+    train = with_strokes(usps)
+    model = HierarchicalHTM(epochs=3, random_state=0).fit(train.images, train.labels)
+
+    def drawn(strokes):
+        return read_image(io.BytesIO(on_the_pad(strokes)), like=model)
+
+    bees, eights = [], []
+    for lean, upper, lower in rng.integers(-8, 9, (20, 3)):
+        bowls = [*arc(110, 77, 42 + upper, 39, -90, 90), (78, 117), *arc(115, 161, 50 + lower, 44, -90, 90)]
+        bees.append(drawn([[(75, 205), (75 + lean, 38), *bowls, (75, 205)]]))
+        eights.append(drawn([arc(120 + lean, 76, 34 + upper, 38, 0, 360), arc(120, 160, 44 + lower, 46, 0, 360)]))
+    for bee in bees[:5]:
+        model.correct(bee, "B")
+    assert np.mean(model.predict(eights) == "8") >= 0.95 and np.mean(model.predict(bees[5:]) == "B") >= 0.9
 
 
 def test_strokes_join_digits_alone(few):

@@ -27,7 +27,7 @@ from htmlib.model.hierarchy.building import CONTROLS, Pretraining
 from htmlib.model.hierarchy.guarding import train_sentinel
 from htmlib.model.hierarchy.learning import Knowledge, Plan
 from htmlib.model.hierarchy.memory import Memory
-from htmlib.model.hierarchy.new_classes import all_classes, places, widened
+from htmlib.model.hierarchy.new_classes import ESTABLISHED, all_classes, places, widened
 from htmlib.model.hierarchy.presets import PRESETS, automatic, default_passes, default_steps
 from htmlib.model.hierarchy.schedule import Schedule
 from htmlib.model.hsr import LOSSES, SHARD, Refinement
@@ -37,7 +37,6 @@ from htmlib.model.sentinel import Sentinel
 from htmlib.runtime.threads import blocks, thread_map
 
 AUTO = StrOptions({"auto"})
-ESTABLISHED = 10  # examples of a class
 
 
 def _from(least: float, kind: type = Integral) -> list:

@@ -13,7 +13,7 @@ import numpy as np
 from htmlib.imaging import Motions, some
 from htmlib.model.hierarchy.building import Pretraining
 from htmlib.model.hierarchy.memory import Memory
-from htmlib.model.hierarchy.new_classes import grown
+from htmlib.model.hierarchy.new_classes import grown, head_start
 from htmlib.model.hierarchy.pretraining import pretrain
 from htmlib.model.hierarchy.schedule import Schedule
 from htmlib.model.hsr import Refinement, refine
@@ -157,6 +157,9 @@ def update(plan: Plan, known: Knowledge, images: np.ndarray, classes: np.ndarray
         motions = _motions(plan, *everything, most=Motions(mirror=known.motions.mirror))
         known = replace(known, network=grown(known.network, images[is_new], classes[is_new], rng), motions=motions)
     trainer = trainer_for(plan, known)
+    priors = known.network.priors
+    trainer.network.priors = priors * head_start(np.r_[known.memory.classes, classes], len(priors))
     memory = plan.schedule.update(trainer.train, known.memory, images, classes, trainer.rng)
+    trainer.network.priors = priors
     had_lesson = memory.n_studied > known.memory.n_studied
     return trainer.knowledge(memory) if had_lesson else replace(known, network=trainer.network, memory=memory)

@@ -9,6 +9,7 @@ from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Network
 
 UNMET = 1e-3  # the prior of a class with no image yet, as a share of an even one
+ESTABLISHED = 10  # examples of a class; with fewer it is young
 KEPT_WEIGHT = 0.1  # what is left of the old coincidences' weight in a new class's column
 
 
@@ -60,6 +61,18 @@ def _with_even_share(priors: np.ndarray, new: np.ndarray) -> np.ndarray:
     met = priors[priors > 2 * UNMET / len(priors)]
     priors[new] = met.mean() if len(met) else 1
     return priors / priors.sum()
+
+
+def head_start(classes: np.ndarray, n_classes: int) -> np.ndarray:
+    """For each class, a factor on its prior while it learns: for a young one, how much rarer it is than the usual.
+
+    A few drawings would claim all the empty space about them, and with it the unusual forms of older classes. With a
+    head start they need less evidence to be learned, and afterwards they keep closer to what was drawn.
+    """
+    counts = np.bincount(classes, minlength=n_classes)
+    usual = np.median(counts[counts > 0])
+    is_young = (counts > 0) & (counts < ESTABLISHED) & (usual >= ESTABLISHED)
+    return np.where(is_young, usual / counts.clip(1), 1)
 
 
 def grown(
