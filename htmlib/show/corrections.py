@@ -1,5 +1,6 @@
 """The playground's corrections: kept in a file, learned again after a restart, and undone one by one."""
 
+import copy
 import io
 import os
 import re
@@ -43,6 +44,7 @@ class Schooling:
     def __init__(self, model: HierarchicalHTM) -> None:
         self.lessons: list[Lesson] = []
         self.states = [_fitted(model)]
+        self.untaught = copy.copy(model)
 
     def lead_to(self, lessons: list[Lesson], model: HierarchicalHTM) -> None:
         """Go back to the last state that these lessons share with the present ones, and learn the rest."""

@@ -30,6 +30,7 @@ from htmlib.show.style import BLUE, GREY, draw_tiles, panels, redraw
 
 LONGEST_NAME = 12  # characters of a class name in a figure
 MOST_BARS = 10
+SURELY = 0.5  # a belief
 DOUBTFUL = 0.02  # the familiarity under which a picture may hold several characters
 
 
@@ -103,6 +104,7 @@ class Playground(View):
 
     def __init__(self, model: HierarchicalHTM, keep: str | os.PathLike | None = None) -> None:
         self.model, self.corrections = model, Corrections(model, keep)
+        self.untaught = self.corrections.schooling.untaught  # judges strangers: a new sentinel would take seconds
         self.picture = b""  # the content of the file in view
         self.axes, self.pad = panels(size=(2.3, 2.4))[1], Pad()
         self.teach = _button("Learn it", "check", self._learn)
@@ -160,8 +162,7 @@ class Playground(View):
         draw_tiles(redraw(self.axes), rescale(image, model.pixel_range_), 1, "What the model saw")
         beliefs = model.predict_proba(image)[0]
         self.bars.value = belief_bars(model.classes_, beliefs)
-        is_taught = any(np.array_equal(lesson.image, image[0]) for lesson in self.corrections.lessons)
-        familiarity = 1 if is_taught else model.familiarity(image)[0]
+        familiarity = 1 if self._was_taught(image, beliefs) else self.untaught.familiarity(image)[0]
         if familiarity < DOUBTFUL and len(found := self._several()) > 1:
             redraw(self.axes).imshow(with_boxes(io.BytesIO(self.picture), found), interpolation="antialiased")
             self.axes.set(title="What the model found")
@@ -172,9 +173,16 @@ class Playground(View):
             return self.axes.figure, "I do not know this one. You can teach it to me."
         return self.axes.figure, f"I read {model.classes_[beliefs.argmax()]}"
 
+    def _was_taught(self, image: np.ndarray, beliefs: np.ndarray) -> bool:
+        """Whether this very image was corrected, or is surely of a class that the visitor added."""
+        is_added = str(self.model.classes_[beliefs.argmax()]) not in self.corrections.classes
+        is_corrected = any(np.array_equal(lesson.image, image[0]) for lesson in self.corrections.lessons)
+        return is_corrected or (is_added and beliefs.max() >= SURELY)
+
     def _several(self) -> list[Found]:
         try:
-            return find(io.BytesIO(self.picture), self.model)
+            found = find(io.BytesIO(self.picture), self.untaught)
+            return find(io.BytesIO(self.picture), self.model) if len(found) > 1 and self.corrections else found
         except ValueError:  # more marks than finding takes
             return []
 

@@ -12,6 +12,14 @@ from htmlib.data.strokes import with_strokes
 from htmlib.show.playground import Playground, load_own, reading
 
 
+@pytest.fixture(scope="module")
+def deep_model(deep_model):
+    """With its sentinel, which every copy then has."""
+    model = copy.deepcopy(deep_model)
+    model.sentinel()
+    return model
+
+
 def board_for(model, keep=None):
     board = Playground(model, keep)
     board.read(drawn_seven().getvalue(), "seven.png")
