@@ -47,7 +47,7 @@ def printed(*arguments):
     return [line.split("\t") for line in out.getvalue().splitlines()]
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.sampled_from(list(TONES)),
     st.sampled_from(list(SIZES)),

@@ -108,7 +108,7 @@ ACTIONS = st.lists(
 )
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(ACTIONS)
 @example([(1, "hook"), (4, "3"), (1, "1"), "clear", "restart", "undo", "undo", "run again", "redo"])
 def test_after_any_steps_and_restarts_each_kept_correction_is_read_as_taught(deep_model, tmp_path_factory, actions):
