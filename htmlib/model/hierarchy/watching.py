@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from htmlib.model.classifier import N_EXAMPLES
-from htmlib.model.coherence import Pool, learn_from_time
+from htmlib.model.coherence import LABELLED, PAIRS, Pool, learn_from_time
 from htmlib.model.hierarchy import tracks
 from htmlib.model.hierarchy.learning import Knowledge, Plan, trainer_for
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Purpose
 
-GENTLE = 0.1  # of the rates, for a network that has seen more labels than it can rehearse
+GENTLE = 0.1  # of the rates, for a network that has learned more from labels than the run could teach again
 OF_THINGS = 0.5  # of the distortions, for images that are no strokes of a pen
 
 
@@ -33,25 +33,25 @@ def watch(
     """Learn from time, beside the `labelled` images or else the remembered ones, and the clips that run into those."""
     memory = known.memory
     images, classes = labelled or (memory.images, memory.classes)
-    has_every_label = len(images) >= memory.n_seen
     trainer = trainer_for(plan, known)
     shots = tracks.cut_into_shots(clips)
     frames, names = tracks.named_frames(known.network, images, classes, shots, plan.n_jobs)
     pool = make_pool(stills, shots)
-    settings = replace(plan.refinement, distortion=motion(known.distortion, are_strokes)).gentler(
-        1 if has_every_label else GENTLE
-    )
+    has_every_label = len(images) >= memory.n_seen
+    has_few_labels = len(images) <= max(N_EXAMPLES, len(pool) * LABELLED / PAIRS)
+    learns_anew = has_every_label and has_few_labels
+    settings = replace(plan.refinement, distortion=motion(known.distortion, are_strokes))
     learn_from_time(
         trainer.network,
         pool,
         np.r_[images, frames],
         np.r_[classes, names],
-        settings,
+        settings.gentler(1 if learns_anew else GENTLE),
         plan.schedule.steps(len(pool)),
         trainer.rng,
         known.motions,
         plan.n_jobs,
-        Purpose.TRAINING if has_every_label else Purpose.TUNING,
+        Purpose.TRAINING if learns_anew else Purpose.TUNING,
         n_labels=memory.n_seen,
     )
     room = max(N_EXAMPLES - len(memory.images), 0) if plan.schedule.rehearse else 0
