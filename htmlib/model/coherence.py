@@ -24,7 +24,7 @@ NEXT_STRENGTH = 1.5  # and for the frame that learns
 SHARPNESS = 2  # the power to which the first frame's posterior is raised
 BALANCING_ROUNDS = 3
 MISJUDGED = 2.5  # in logarithms: by how much a network of one label a class may overrate a class's share
-SURVEYED = 1000  # frames, to see whether a pool is skewed
+SURVEYED = 1000  # frames, to see whether a pool is skewed and whether it was learned
 BALANCED_FOR = 0.75  # of a run
 
 
@@ -47,6 +47,11 @@ class Pool:
 
     def __len__(self) -> int:
         return len(self.frames)
+
+    def survey(self, network: Network, n_jobs: int | None) -> np.ndarray:
+        """The posteriors of some frames, always the same ones."""
+        surveyed = self.frames[np.random.default_rng(0).permutation(len(self))[:SURVEYED]]
+        return read_all(partial(posterior, network), surveyed, network.levels[0].block, n_jobs)
 
     def pairs(self, count: int, strength: float, motions: Motions, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Random frames, lightly distorted, and a neighbour of each, strongly distorted. Time runs either way."""
@@ -103,9 +108,7 @@ def learn_from_time(
     n_labelled = LABELLED // len(parts) if len(images) else 0
     shares = network.priors
     if n_labels:
-        surveyed = pool.frames[np.random.default_rng(0).permutation(len(pool))[:SURVEYED]]
-        readings = read_all(partial(posterior, network), surveyed, network.levels[0].block, n_jobs)
-        shares = shares_in(readings, network.priors, n_labels / len(network.priors))
+        shares = shares_in(pool.survey(network, n_jobs), network.priors, n_labels / len(network.priors))
 
     def look(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         first, following = pool.pairs(SHARD, settings.distortion, motions, rng)

@@ -93,3 +93,13 @@ def test_the_command_takes_a_file_of_unlabelled_images(few, digits, tmp_path, ca
     options = "--unlabelled", tmp_path / "pool.npz", "--out", tmp_path / "model.npz", "--epochs", 2
     main(list(map(str, ["train", tmp_path / "few.npz", *options])))
     assert "539 unlabelled images" in capsys.readouterr().out and load_model(tmp_path / "model.npz").n_seen_ > 600
+
+
+def test_photographs_that_do_not_sort_themselves_leave_the_model_as_it_was(cifar_sample):
+    data = load_dataset(cifar_sample)
+    few = data.train.per_class(10)
+    model = HierarchicalHTM(epochs=5, random_state=0).fit(few.images, few.labels)
+    before = model.predict_proba(data.test.images[:50])
+    with pytest.warns(UserWarning, match="did not sort into the classes"):
+        model.watch(data.train.images[:500])
+    assert np.array_equal(model.predict_proba(data.test.images[:50]), before)

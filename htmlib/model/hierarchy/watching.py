@@ -1,24 +1,33 @@
 """Learning from unlabelled stills and clips, by the rule of `coherence`."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import entropy
 
 from htmlib.model.classifier import N_EXAMPLES
-from htmlib.model.coherence import LABELLED, PAIRS, Pool, learn_from_time
+from htmlib.model.coherence import Pool, learn_from_time
 from htmlib.model.hierarchy import tracks
 from htmlib.model.hierarchy.learning import Knowledge, Plan, trainer_for
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Purpose
 
 GENTLE = 0.1  # of the rates, for a network that has learned more from labels than the run could teach again
+SORTED = 0.7  # of all that there is to know of a class
 OF_THINGS = 0.5  # of the distortions, for images that are no strokes of a pen
 
 
 def motion(distortion: float, are_strokes: bool) -> float:
     """How far a frame moves before the next. Things keep their shape better than handwriting does."""
     return distortion if are_strokes else OF_THINGS * distortion
+
+
+def is_sorted(posteriors: np.ndarray, priors: np.ndarray) -> bool:
+    """Whether frames tell much of their class: each is read surely, and not all alike."""
+    information = entropy(posteriors.mean(0)) - entropy(posteriors, axis=1).mean()
+    return information >= SORTED * entropy(priors)
 
 
 def watch(
@@ -37,9 +46,7 @@ def watch(
     shots = tracks.cut_into_shots(clips)
     frames, names = tracks.named_frames(known.network, images, classes, shots, plan.n_jobs)
     pool = make_pool(stills, shots)
-    has_every_label = len(images) >= memory.n_seen
-    has_few_labels = len(images) <= max(N_EXAMPLES, len(pool) * LABELLED / PAIRS)
-    learns_anew = has_every_label and has_few_labels
+    learns_anew = memory.n_seen <= min(len(images), N_EXAMPLES)  # its labels are few, and all at hand
     settings = replace(plan.refinement, distortion=motion(known.distortion, are_strokes))
     learn_from_time(
         trainer.network,
@@ -54,6 +61,10 @@ def watch(
         Purpose.TRAINING if learns_anew else Purpose.TUNING,
         n_labels=memory.n_seen,
     )
+    # Our motion is how handwriting varies, and a linked clip shows its own. Other things may only learn their guesses.
+    if not (are_strokes or len(names) or is_sorted(pool.survey(trainer.network, plan.n_jobs), known.network.priors)):
+        warnings.warn("The unlabelled images did not sort into the classes, so nothing was learned.", stacklevel=2)
+        return known
     room = max(N_EXAMPLES - len(memory.images), 0) if plan.schedule.rehearse else 0
     kept = choose_patterns(names, room, trainer.rng)[:room]  # a linked frame never displaces a labelled image
     memory = memory.joined(np.flatnonzero(~memory.is_correction), frames[kept], names[kept])
