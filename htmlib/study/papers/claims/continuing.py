@@ -39,7 +39,9 @@ def time_claims(store: Store) -> Iterator[Claim]:
 
     def over(count: int, other: str) -> Check:
         return lead(
-            f"With {count} labels a class, over {other}", found[count, unlabelled.NEXT_FRAME], found[count, other]
+            f"With {count} of each class labelled, over {other}",
+            found[count, unlabelled.NEXT_FRAME],
+            found[count, other],
         )
 
     controls = unlabelled.NO_MOTION, unlabelled.SHUFFLED
