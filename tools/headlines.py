@@ -79,7 +79,8 @@ def findings() -> Iterator[str]:
     found = card[card.source != "ours"].verdict.value_counts()
     whole, part, none = (found.get(f"{how}reproduced", 0) for how in ("", "partly ", "not "))
     yield (
-        f"Of the {found.sum()} claims that the papers make in words, {whole} reproduce, {part} partly and {none} not at all. "
+        f"Of the {found.sum()} claims that the papers make in words, "
+        f"{whole} reproduce, {part} partly and {none} not at all. "
         "The [scorecard](notebooks/11_benchmarks.ipynb) says what differs, and why."
     )
     read = over_seeds(scene_trials(STORE), "measure", "share").share
