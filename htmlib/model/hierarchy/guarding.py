@@ -12,7 +12,7 @@ from htmlib.imaging import distort, to_bytes
 from htmlib.model.hierarchy.learning import Knowledge
 from htmlib.model.hierarchy.new_classes import grown, widened
 from htmlib.model.hierarchy.presets import automatic
-from htmlib.model.hierarchy.strangers import cut_from_lines, make_strangers, scraps, scribbles
+from htmlib.model.hierarchy.strangers import blots, cut_from_lines, make_strangers, scraps, scribbles
 from htmlib.model.hsr import Refinement, refine
 from htmlib.model.movies import choose_patterns
 from htmlib.model.network import Purpose
@@ -25,6 +25,8 @@ FEWEST_UNSEEN = 20  # if there are fewer, distorted examples stand in for them
 KNOWN, STRANGERS = 6000, 4000  # images that the sentinel learns from
 LINES = 1200  # that are made and cut up besides, for a model of marks
 SCRAPS = 1000  # of its characters, and as many scribbles
+BLOTS = 1000  # for a model whose strokes are thin:
+THIN = 0.25  # of a character's height
 ENOUGH = 600  # examples; fewer get fewer of all those, down to this share:
 LEAST_EFFORT = 0.25
 COINCIDENCES = 32  # that the top node gets for the strangers
@@ -47,8 +49,10 @@ def _lessons(
         tones, framing = preparation.tones or Tones(), preparation.framing
         inks = tones.ink(images).clip(0, 1)
         pieces, labels = cut_from_lines(inks, classes, stranger, framing, round(effort * LINES), rng)
+        n_scraps = round(effort * SCRAPS)
+        n_blots = round(effort * BLOTS) if framing.stroke < THIN * framing.extent else 0
         bits = np.r_[
-            scraps(inks, framing, round(effort * SCRAPS), rng), scribbles(framing, round(effort * SCRAPS), rng)
+            scraps(inks, framing, n_scraps, rng), scribbles(framing, n_scraps, rng), blots(inks, framing, n_blots, rng)
         ]
         lessons.append((to_bytes(tones.paint(np.r_[pieces, bits])), np.r_[labels, np.full(len(bits), stranger)]))
     return np.concatenate([images for images, _ in lessons]), np.concatenate([labels for _, labels in lessons])

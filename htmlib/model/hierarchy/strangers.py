@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import grey_dilation, grey_erosion
+from scipy.ndimage import binary_dilation, grey_dilation, grey_erosion
 
 from htmlib.imaging import affine, crop_to_ink, distort, resize, to_bytes, warp
 from htmlib.preparing.cutting import find_cuts, find_pieces
@@ -19,6 +19,8 @@ PARTIAL, MIXED = 0.7, 0.3  # and a stranger if it has less than this, or more th
 BAD_CUTS = 8  # that are kept of each line
 NEAR_MISS = 1.5  # the less, the more those are pieces with as much ink as their character
 CORNERS = 5, 8  # the range of the corners of a scribble
+SWELLING = 0.12  # of a character's height, on each side of a blot
+SQUEEZES = 0.5, 1.2  # the range of a blot's width, as a share of what it was
 SCRAPS = 0.25, 0.5  # the range of a scrap's side, as a share of a character's
 
 
@@ -140,3 +142,16 @@ def scribbles(framing: Framing, count: int, rng: np.random.Generator) -> np.ndar
         ImageDraw.Draw(page).line(corners.ravel().tolist(), 1.0, max(round(framing.stroke * rng.uniform(1.3, 3.5)), 1))
         found.append(framing.apply(np.asarray(page)))
     return np.array(found)
+
+
+def blots(inks: np.ndarray, framing: Framing, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Characters that are swollen and filled in, with an uneven shade: shapes that no thin pen leaves."""
+    swelling, found = max(round(SWELLING * framing.extent), 1), []
+    for ink in inks[rng.integers(len(inks), size=count)]:
+        is_inked = binary_dilation(np.pad(ink >= ink.max() / 2, swelling), iterations=swelling)
+        is_between = (is_inked.cumsum(1) > 0) & (is_inked[:, ::-1].cumsum(1) > 0)[:, ::-1]
+        darkest = rng.random()
+        shade = resize(rng.uniform(darkest, 1, rng.choice(GRAINS[2:], 2)), is_between.shape)
+        blot = resize(is_between * shade, (len(shade), round(len(shade) * rng.uniform(*SQUEEZES))))
+        found.append(framing.apply(np.rot90(blot, rng.integers(3))))
+    return np.array(found).reshape(-1, *framing.shape)

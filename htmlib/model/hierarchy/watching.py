@@ -12,10 +12,10 @@ from htmlib.model.coherence import Pool, learn_from_time
 from htmlib.model.hierarchy import tracks
 from htmlib.model.hierarchy.learning import Knowledge, Plan, trainer_for
 from htmlib.model.movies import choose_patterns
-from htmlib.model.network import Purpose
+from htmlib.model.network import Network, Purpose
 
 GENTLE = 0.1  # of the rates, for a network that has learned more from labels than the run could teach again
-SORTED = 0.7  # of all that there is to know of a class
+SORTED_BEFORE, SORTED_AFTER = 0.65, 0.7  # how far a pool of things must fall into the classes
 OF_THINGS = 0.5  # of the distortions, for images that are no strokes of a pen
 
 
@@ -24,10 +24,16 @@ def motion(distortion: float, are_strokes: bool) -> float:
     return distortion if are_strokes else OF_THINGS * distortion
 
 
-def is_sorted(posteriors: np.ndarray, priors: np.ndarray) -> bool:
-    """Whether frames tell much of their class: each is read surely, and not all alike."""
+def is_sorted(pool: Pool, network: Network, share: float, n_jobs: int | None) -> bool:
+    """Whether frames tell that `share` of all there is to know of their class: each is read surely, not all alike."""
+    posteriors = pool.survey(network, n_jobs)
     information = entropy(posteriors.mean(0)) - entropy(posteriors, axis=1).mean()
-    return information >= SORTED * entropy(priors)
+    return information >= share * entropy(network.priors)
+
+
+def _unchanged(known: Knowledge) -> Knowledge:
+    warnings.warn("The unlabelled images did not sort into the classes, so nothing was learned.", stacklevel=3)
+    return known
 
 
 def watch(
@@ -46,6 +52,10 @@ def watch(
     shots = tracks.cut_into_shots(clips)
     frames, names = tracks.named_frames(known.network, images, classes, shots, plan.n_jobs)
     pool = make_pool(stills, shots)
+    # Our motion is how handwriting varies, and a linked clip shows its own. Other things may only learn their guesses.
+    is_trusted = are_strokes or len(names) > 0
+    if not (is_trusted or is_sorted(pool, known.network, SORTED_BEFORE, plan.n_jobs)):
+        return _unchanged(known)
     learns_anew = memory.n_seen <= min(len(images), N_EXAMPLES)  # its labels are few, and all at hand
     settings = replace(plan.refinement, distortion=motion(known.distortion, are_strokes))
     learn_from_time(
@@ -61,10 +71,8 @@ def watch(
         Purpose.TRAINING if learns_anew else Purpose.TUNING,
         n_labels=memory.n_seen,
     )
-    # Our motion is how handwriting varies, and a linked clip shows its own. Other things may only learn their guesses.
-    if not (are_strokes or len(names) or is_sorted(pool.survey(trainer.network, plan.n_jobs), known.network.priors)):
-        warnings.warn("The unlabelled images did not sort into the classes, so nothing was learned.", stacklevel=2)
-        return known
+    if not (is_trusted or is_sorted(pool, trainer.network, SORTED_AFTER, plan.n_jobs)):
+        return _unchanged(known)
     room = max(N_EXAMPLES - len(memory.images), 0) if plan.schedule.rehearse else 0
     kept = choose_patterns(names, room, trainer.rng)[:room]  # a linked frame never displaces a labelled image
     memory = memory.joined(np.flatnonzero(~memory.is_correction), frames[kept], names[kept])
