@@ -54,7 +54,7 @@ def test_without_usps_a_run_says_so(series, capsys):
     said = capsys.readouterr()
     assert "USPS is out of reach" in said.err and "Scorecard" in said.out and "the book" not in said.err
     assert "digits False auto" in text_of(out / "00_tiny.html")
-    assert '<a href="00_tiny.html">00 · Tiny</a>' in (index := text_of(out / "index.html")) and "partial" not in index
+    assert '<a href="00_tiny.html">00 · Tiny</a>' in (index := text_of(out / "index.html")) and "1 of 2" in index
 
 
 def test_a_path_runs_the_readers_own_copy_and_never_overwrites_it(series, capsys):

@@ -124,12 +124,8 @@ def run_series(
         card = scorecard(store := Store(out / "results", recompute))
         outputs.write("tables/scorecard.csv", guarded(card).to_csv(index=False).encode())
         if book:
-            build_book(
-                outputs,
-                list({path.name: path for path in choose_notebooks([]) + notebooks}.values()),
-                data.title,
-                store,
-            )
+            by_name = {path.name: path for path in choose_notebooks([]) + notebooks}  # a reader's copy stands in
+            build_book(outputs, list(by_name.values()), data.title, store)
     print(f"\n{summary(card)}")
     if book:
         print(f"\nOpen {out / 'index.html'}")
