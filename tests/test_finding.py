@@ -15,7 +15,9 @@ from htmlib.finding.scenes import as_text
 from htmlib.finding.writing import best_path
 from htmlib.imaging import frame
 from htmlib.model.explaining import pixel_slopes
+from htmlib.model.hierarchy.strangers import blots
 from htmlib.preparing import cutting
+from htmlib.preparing.framing import Framing
 from htmlib.study.papers import scenes
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
@@ -71,6 +73,14 @@ def test_familiarity_refuses_its_share_of_digits_and_most_strangers(reader, mnis
     reader.save(tmp_path / "model.npz")
     loaded = load_model(tmp_path / "model.npz")
     assert loaded.sentinel_ and np.array_equal(loaded.familiarity(mnist.test.images[:3000]), known)
+
+
+def test_the_blot_of_a_ring_has_no_hole(rng):
+    from_the_middle = np.hypot(*np.indices((28, 28)) - 14)
+    ring = (abs(from_the_middle - 9) < 1).astype(np.float32)
+    made = blots(ring[None], Framing.of_size(28), 50, rng)
+    assert made.shape == (50, 28, 28)
+    assert (made[:, 12:17, 12:17] > 0).all()
 
 
 def test_a_stranger_that_is_taught_becomes_familiar(few, rng):

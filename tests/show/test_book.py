@@ -140,8 +140,8 @@ def test_the_scorecard_opens_with_its_counts_and_links_each_claim_to_its_evidenc
     page.goto((book / "scorecard.html").as_uri())
     for verdict, count in card.verdict.value_counts().items():
         expect(page.locator(".counts").get_by_text(f"{count} {verdict}", exact=True)).to_be_in_viewport()
-    worst = next(verdict for verdict in ("not reproduced", "partly reproduced") if verdict in set(card.verdict))
-    expect(page.locator(".claim").first).to_contain_text(worst)
+    assert "not reproduced" not in set(card.verdict)  # or that would come first
+    expect(page.locator(".claim").first).to_contain_text("partly reproduced")
     expect(page.locator(".claim a")).to_have_count(len(card))
     claim = page.locator(".claim strong").first.text_content()
     page.locator(".claim a").first.click()

@@ -50,7 +50,8 @@ def _lessons(
         inks = tones.ink(images).clip(0, 1)
         pieces, labels = cut_from_lines(inks, classes, stranger, framing, round(effort * LINES), rng)
         n_scraps = round(effort * SCRAPS)
-        n_blots = round(effort * BLOTS) if framing.stroke < THIN * framing.extent else 0
+        has_thin_strokes = framing.stroke < THIN * framing.extent
+        n_blots = round(effort * BLOTS) if has_thin_strokes else 0
         bits = np.r_[
             scraps(inks, framing, n_scraps, rng), scribbles(framing, n_scraps, rng), blots(inks, framing, n_blots, rng)
         ]

@@ -19,8 +19,11 @@ PARTIAL, MIXED = 0.7, 0.3  # and a stranger if it has less than this, or more th
 BAD_CUTS = 8  # that are kept of each line
 NEAR_MISS = 1.5  # the less, the more those are pieces with as much ink as their character
 CORNERS = 5, 8  # the range of the corners of a scribble
+STROKE = 0.5  # of a character's strongest ink: what a blot grows from
 SWELLING = 0.12  # of a character's height, on each side of a blot
-SQUEEZES = 0.5, 1.2  # the range of a blot's width, as a share of what it was
+SHADE_PATCHES = 3, 5, 8, 14  # down or across a blot
+SQUEEZES = 0.5, 1.2  # the range of a blot's width, as a share of its height
+QUARTER_TURNS = 0, 1, 2  # of a blot
 SCRAPS = 0.25, 0.5  # the range of a scrap's side, as a share of a character's
 
 
@@ -144,14 +147,31 @@ def scribbles(framing: Framing, count: int, rng: np.random.Generator) -> np.ndar
     return np.array(found)
 
 
+def _filled_in(ink: np.ndarray, swelling: int) -> np.ndarray:
+    """A swollen character, with each row filled from its first ink to its last."""
+    is_stroke = np.pad(ink >= STROKE * ink.max(), swelling)
+    is_inked = binary_dilation(is_stroke, iterations=swelling)
+    has_ink_to_the_left = is_inked.cumsum(1) > 0
+    has_ink_to_the_right = np.fliplr(np.fliplr(is_inked).cumsum(1) > 0)
+    return has_ink_to_the_left & has_ink_to_the_right
+
+
+def _uneven_shade(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    faintest = rng.random()
+    patches = rng.choice(SHADE_PATCHES, 2)
+    return resize(rng.uniform(faintest, 1, patches), shape)
+
+
 def blots(inks: np.ndarray, framing: Framing, count: int, rng: np.random.Generator) -> np.ndarray:
     """Characters that are swollen and filled in, with an uneven shade: shapes that no thin pen leaves."""
-    swelling, found = max(round(SWELLING * framing.extent), 1), []
+    swelling = max(round(SWELLING * framing.extent), 1)
+    found = []
     for ink in inks[rng.integers(len(inks), size=count)]:
-        is_inked = binary_dilation(np.pad(ink >= ink.max() / 2, swelling), iterations=swelling)
-        is_between = (is_inked.cumsum(1) > 0) & (is_inked[:, ::-1].cumsum(1) > 0)[:, ::-1]
-        darkest = rng.random()
-        shade = resize(rng.uniform(darkest, 1, rng.choice(GRAINS[2:], 2)), is_between.shape)
-        blot = resize(is_between * shade, (len(shade), round(len(shade) * rng.uniform(*SQUEEZES))))
-        found.append(framing.apply(np.rot90(blot, rng.integers(3))))
+        filled = _filled_in(ink, swelling)
+        shaded = filled * _uneven_shade(filled.shape, rng)
+        height = len(shaded)
+        width = round(height * rng.uniform(*SQUEEZES))
+        squeezed = resize(shaded, (height, width))
+        turned = np.rot90(squeezed, rng.choice(QUARTER_TURNS))
+        found.append(framing.apply(turned))
     return np.array(found).reshape(-1, *framing.shape)

@@ -27,8 +27,10 @@ def motion(distortion: float, are_strokes: bool) -> float:
 def is_sorted(pool: Pool, network: Network, share: float, n_jobs: int | None) -> bool:
     """Whether frames tell that `share` of all there is to know of their class: each is read surely, not all alike."""
     posteriors = pool.survey(network, n_jobs)
-    information = entropy(posteriors.mean(0)) - entropy(posteriors, axis=1).mean()
-    return information >= share * entropy(network.priors)
+    variety = entropy(posteriors.mean(0))
+    doubt = entropy(posteriors, axis=1).mean()
+    mutual_information = variety - doubt
+    return mutual_information >= share * entropy(network.priors)
 
 
 def _unchanged(known: Knowledge) -> Knowledge:
@@ -48,7 +50,6 @@ def watch(
     """Learn from time, beside the `labelled` images or else the remembered ones, and the clips that run into those."""
     memory = known.memory
     images, classes = labelled or (memory.images, memory.classes)
-    trainer = trainer_for(plan, known)
     shots = tracks.cut_into_shots(clips)
     frames, names = tracks.named_frames(known.network, images, classes, shots, plan.n_jobs)
     pool = make_pool(stills, shots)
@@ -56,6 +57,7 @@ def watch(
     is_trusted = are_strokes or len(names) > 0
     if not (is_trusted or is_sorted(pool, known.network, SORTED_BEFORE, plan.n_jobs)):
         return _unchanged(known)
+    trainer = trainer_for(plan, known)
     learns_anew = memory.n_seen <= min(len(images), N_EXAMPLES)  # its labels are few, and all at hand
     settings = replace(plan.refinement, distortion=motion(known.distortion, are_strokes))
     learn_from_time(
